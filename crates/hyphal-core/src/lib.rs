@@ -1,0 +1,1 @@
+//! Tensors, gradients, graphs and fused message passing for hyphal.

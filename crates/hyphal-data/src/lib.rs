@@ -1,0 +1,1 @@
+//! Dataset readers, generators, splits and batches for hyphal.

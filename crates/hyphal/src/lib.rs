@@ -1,0 +1,1 @@
+//! Fast, repeatable graph neural networks: a library and a command line.
