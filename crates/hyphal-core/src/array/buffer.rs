@@ -1,0 +1,155 @@
+//! Memory for arrays, and the pool that reuses it: fresh pages cost more than the arithmetic on them.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use memmap2::MmapMut;
+
+use super::Element;
+use crate::{Error, Result};
+
+const LINE: usize = 64;
+/// The system allocator serves smaller requests from memory that it keeps.
+const POOLED_FROM: usize = 32 << 10;
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; LINE]);
+
+/// Mapped pages, used from `start` on.
+struct Block {
+    pages: MmapMut,
+    start: usize,
+}
+
+impl Block {
+    fn capacity(&self) -> usize {
+        self.pages.len() - self.start
+    }
+}
+
+struct Pool {
+    /// The most recently used last.
+    idle: Vec<Block>,
+    busy_bytes: usize,
+    most_busy_bytes: usize,
+    blocks_made: usize,
+}
+
+static POOL: Mutex<Pool> =
+    Mutex::new(Pool { idle: Vec::new(), busy_bytes: 0, most_busy_bytes: 0, blocks_made: 0 });
+
+impl Pool {
+    fn lock() -> MutexGuard<'static, Self> {
+        POOL.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&mut self, bytes: usize) -> Result<Block> {
+        // The latest block that fits is the likeliest to be in cache.
+        let fits = |block: &Block| (bytes..=bytes.saturating_add(bytes / 2)).contains(&block.capacity());
+        let block = match self.idle.iter().rposition(fits) {
+            Some(position) => self.idle.remove(position),
+            None => self.grow(bytes)?,
+        };
+        self.busy_bytes += block.capacity();
+        self.most_busy_bytes = self.most_busy_bytes.max(self.busy_bytes);
+        Ok(block)
+    }
+
+    fn grow(&mut self, bytes: usize) -> Result<Block> {
+        // Headroom lets the next, slightly larger batch use the block; untouched pages cost nothing.
+        let capacity = bytes.saturating_add(bytes / 8);
+        // Blocks of sizes that are no longer asked for must not pile up.
+        let needed = self.busy_bytes.saturating_add(capacity);
+        let allowed = needed.max(self.most_busy_bytes).saturating_mul(3) / 2;
+        while !self.idle.is_empty()
+            && needed.saturating_add(self.idle.iter().map(Block::capacity).sum()) > allowed
+        {
+            self.idle.remove(0);
+        }
+        // Arrays that all began at a page's start would compete for the same cache sets.
+        self.blocks_made += 1;
+        let start = self.blocks_made * 11 % 64 * LINE;
+        let pages = MmapMut::map_anon(capacity.saturating_add(start)).map_err(|cause| {
+            Error::new("allocate", format!("no memory for {} MiB more: {cause}", bytes >> 20))
+        })?;
+        #[cfg(target_os = "linux")]
+        if bytes >= 2 << 20 {
+            // Only a hint: gathering rows at random otherwise misses the TLB on every row.
+            let _ = pages.advise(memmap2::Advice::HugePage);
+        }
+        Ok(Block { pages, start })
+    }
+}
+
+trait Owner: Send + Sync {
+    fn bytes(&self) -> &[u8];
+}
+
+struct Typed<O, T>(O, std::marker::PhantomData<T>);
+
+impl<T: Element, O: AsRef<[T]> + Send + Sync> Owner for Typed<O, T> {
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(self.0.as_ref())
+    }
+}
+
+enum Memory {
+    Small(Vec<Line>),
+    Pooled(Block),
+    Borrowed(Box<dyn Owner>),
+}
+
+pub(crate) struct Buffer {
+    memory: Memory,
+    len: usize,
+}
+
+impl Buffer {
+    /// `len` bytes that hold whatever their last user left.
+    pub fn blank(len: usize) -> Result<Self> {
+        let memory = if len < POOLED_FROM {
+            Memory::Small(vec![Line([0; LINE]); len.div_ceil(LINE)])
+        } else {
+            Memory::Pooled(Pool::lock().take(len)?)
+        };
+        Ok(Self { memory, len })
+    }
+
+    pub fn empty() -> Self {
+        Self::blank(0).expect("nothing is allocated")
+    }
+
+    pub fn borrowed<T: Element>(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+        let len = size_of_val(owner.as_ref());
+        Self { memory: Memory::Borrowed(Box::new(Typed(owner, std::marker::PhantomData))), len }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        let all = match &self.memory {
+            Memory::Small(lines) => bytemuck::cast_slice(lines),
+            Memory::Pooled(block) => &block.pages[block.start..],
+            Memory::Borrowed(owner) => owner.bytes(),
+        };
+        &all[..self.len]
+    }
+
+    /// `None` for memory that is only borrowed.
+    pub fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        let all = match &mut self.memory {
+            Memory::Small(lines) => bytemuck::cast_slice_mut(lines),
+            Memory::Pooled(block) => &mut block.pages[block.start..],
+            Memory::Borrowed(_) => return None,
+        };
+        Some(&mut all[..self.len])
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Memory::Pooled(block) = std::mem::replace(&mut self.memory, Memory::Small(Vec::new())) {
+            let mut pool = Pool::lock();
+            pool.busy_bytes -= block.capacity();
+            pool.idle.push(block);
+        }
+    }
+}

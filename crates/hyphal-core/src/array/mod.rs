@@ -1,0 +1,305 @@
+//! Numbers with a shape, and nothing else: what kernels read and write.
+
+mod buffer;
+mod csr;
+mod sparse;
+
+use std::fmt::Debug;
+use std::sync::{Arc, LazyLock};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::ensure;
+use crate::{Error, Result};
+use buffer::Buffer;
+pub(crate) use csr::Csr;
+pub(crate) use sparse::{Pattern, Sparse};
+
+/// The type of a tensor's entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DType {
+    /// What models train in.
+    F32,
+    /// A plain, slow path for finite differences and as a reference.
+    F64,
+    /// Indices, categories and classes.
+    U32,
+}
+
+impl DType {
+    pub(crate) fn size(self) -> usize {
+        match self {
+            Self::F32 | Self::U32 => 4,
+            Self::F64 => 8,
+        }
+    }
+}
+
+mod sealed {
+    pub trait Convert {
+        fn from_f64(value: f64) -> Self;
+        fn to_f64(self) -> f64;
+    }
+}
+pub(crate) use sealed::Convert;
+
+/// A Rust type that tensors can hold: `f32`, `f64` or `u32`.
+pub trait Element: Convert + bytemuck::Pod + PartialOrd + Debug + Send + Sync {
+    /// The matching [`DType`].
+    const DTYPE: DType;
+}
+
+macro_rules! element {
+    ($($rust:ty => $dtype:ident),*) => {$(
+        impl Element for $rust {
+            const DTYPE: DType = DType::$dtype;
+        }
+
+        impl Convert for $rust {
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )*};
+}
+element!(f32 => F32, f64 => F64, u32 => U32);
+
+/// Evaluates `$body` with `$T` as the Rust type of a dtype.
+macro_rules! with_element {
+    ($dtype:expr, |$T:ident| $body:expr) => {
+        match $dtype {
+            $crate::DType::F32 => {
+                type $T = f32;
+                $body
+            }
+            $crate::DType::F64 => {
+                type $T = f64;
+                $body
+            }
+            $crate::DType::U32 => {
+                type $T = u32;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_element;
+
+pub(crate) type Shape = smallvec::SmallVec<[usize; 4]>;
+
+/// The shape with `rows` rows of `row_shape`.
+pub(crate) fn stacked(rows: usize, row_shape: &[usize]) -> Shape {
+    std::iter::once(rows).chain(row_shape.iter().copied()).collect()
+}
+
+pub(crate) fn entry_count(shape: &[usize]) -> Result<usize> {
+    // Zeros are passed over so that every partial product of an accepted shape fits too.
+    shape
+        .iter()
+        .try_fold(size_of::<f64>(), |bytes, &size| bytes.checked_mul(size.max(1)))
+        .map(|_| shape.iter().product())
+        .ok_or_else(|| Error::new("allocate", format!("the shape {shape:?} has too many entries")))
+}
+
+/// Which entries an array's buffer holds.
+#[derive(Clone)]
+pub(crate) enum Layout {
+    Dense,
+    Sparse(Arc<Sparse>),
+    /// These rows, in ascending order; the others are zero.
+    SomeRows(Arc<[u32]>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Array {
+    buffer: Arc<Buffer>,
+    dtype: DType,
+    shape: Shape,
+    layout: Layout,
+}
+
+impl Array {
+    /// An array whose entries the caller must write.
+    pub fn blank(shape: &[usize], dtype: DType) -> Result<Self> {
+        let buffer = Buffer::blank(entry_count(shape)? * dtype.size())?;
+        Ok(Self { buffer: Arc::new(buffer), dtype, shape: shape.into(), layout: Layout::Dense })
+    }
+
+    pub fn full(value: f64, shape: &[usize], dtype: DType) -> Result<Self> {
+        Self::from_fn(shape, dtype, |_| value)
+    }
+
+    pub fn from_fn(shape: &[usize], dtype: DType, mut entry: impl FnMut(usize) -> f64) -> Result<Self> {
+        let mut array = Self::blank(shape, dtype)?;
+        with_element!(dtype, |T| for (index, slot) in array.values_mut::<T>().iter_mut().enumerate() {
+            *slot = T::from_f64(entry(index));
+        });
+        Ok(array)
+    }
+
+    pub fn borrowed<T: Element>(
+        values: impl AsRef<[T]> + Send + Sync + 'static,
+        shape: &[usize],
+    ) -> Result<Self> {
+        let (given, needed) = (values.as_ref().len(), entry_count(shape)?);
+        ensure!(
+            given == needed,
+            "tensor",
+            "the shape {shape:?} needs {needed} values, but {given} were given"
+        );
+        Ok(Self {
+            buffer: Arc::new(Buffer::borrowed(values)),
+            dtype: T::DTYPE,
+            shape: shape.into(),
+            layout: Layout::Dense,
+        })
+    }
+
+    pub fn vector<T: Element>(values: Vec<T>) -> Self {
+        let shape = stacked(values.len(), &[]);
+        Self { buffer: Arc::new(Buffer::borrowed(values)), dtype: T::DTYPE, shape, layout: Layout::Dense }
+    }
+
+    /// The same stored values under another shape and layout.
+    pub fn laid_out(&self, shape: &[usize], layout: Layout) -> Self {
+        Self { buffer: self.buffer.clone(), dtype: self.dtype, shape: shape.into(), layout }
+    }
+
+    pub fn reshaped(&self, shape: &[usize]) -> Self {
+        debug_assert_eq!(shape.iter().product::<usize>(), self.stored_len());
+        self.laid_out(shape, Layout::Dense)
+    }
+
+    /// This array's shape and dtype without its values.
+    pub fn hollow(&self) -> Self {
+        static NOTHING: LazyLock<Arc<Buffer>> = LazyLock::new(|| Arc::new(Buffer::empty()));
+        Self { buffer: NOTHING.clone(), dtype: self.dtype, shape: self.shape.clone(), layout: Layout::Dense }
+    }
+
+    /// The stored values as a dense vector.
+    pub fn stored(&self) -> Self {
+        self.reshaped(&[self.stored_len()])
+    }
+
+    /// An array with this one's shape and layout, and other stored values.
+    pub fn with_stored(&self, values: &Self) -> Self {
+        let layout = match &self.layout {
+            Layout::Sparse(sparse) => Layout::Sparse(Sparse::new(sparse.pattern.clone())),
+            layout => layout.clone(),
+        };
+        values.laid_out(&self.shape, layout)
+    }
+
+    /// Whether both show the same memory in the same way.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.buffer, &other.buffer) && self.shape == other.shape
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn is_dense(&self) -> bool {
+        matches!(self.layout, Layout::Dense)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.shape.first().copied().unwrap_or(1)
+    }
+
+    pub fn row_shape(&self) -> &[usize] {
+        self.shape.get(1..).unwrap_or_default()
+    }
+
+    pub fn width(&self) -> usize {
+        self.row_shape().iter().product()
+    }
+
+    /// The size of the last axis.
+    pub fn last(&self) -> usize {
+        self.shape.last().copied().unwrap_or(1)
+    }
+
+    pub fn stored_len(&self) -> usize {
+        self.buffer.bytes().len() / self.dtype.size()
+    }
+
+    pub fn values<T: Element>(&self) -> &[T] {
+        assert_eq!(T::DTYPE, self.dtype);
+        bytemuck::cast_slice(self.buffer.bytes())
+    }
+
+    /// The values of an array that is fresh from [`Self::blank`] or [`Self::make_writable`].
+    pub fn values_mut<T: Element>(&mut self) -> &mut [T] {
+        assert_eq!(T::DTYPE, self.dtype);
+        bytemuck::cast_slice_mut(self.own_bytes().expect("only an array that nothing else holds is written"))
+    }
+
+    fn own_bytes(&mut self) -> Option<&mut [u8]> {
+        Arc::get_mut(&mut self.buffer)?.bytes_mut()
+    }
+
+    pub fn is_writable(&mut self) -> bool {
+        self.own_bytes().is_some()
+    }
+
+    /// Copies the values if something else can see them.
+    pub fn make_writable(&mut self) -> Result<()> {
+        if !self.is_writable() {
+            let mut copy = Self::blank(&[self.stored_len()], self.dtype)?;
+            with_element!(self.dtype, |T| copy.values_mut::<T>().copy_from_slice(self.values()));
+            self.buffer = copy.buffer;
+        }
+        Ok(())
+    }
+
+    /// The stored value at `index`.
+    pub fn number(&self, index: usize) -> f64 {
+        with_element!(self.dtype, |T| self.values::<T>()[index].to_f64())
+    }
+
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        if dtype == self.dtype {
+            return Ok(self.clone());
+        }
+        let values = with_element!(self.dtype, |T| {
+            let values = self.values::<T>();
+            Self::from_fn(&[values.len()], dtype, |index| values[index].to_f64())?
+        });
+        Ok(self.with_stored(&values))
+    }
+
+    /// The row and column of the first NaN or infinity.
+    pub fn first_non_finite(&self) -> Option<(usize, usize)> {
+        let index =
+            with_element!(self.dtype, |T| self.values::<T>().iter().position(|x| !x.to_f64().is_finite()))?;
+        let width = self.width();
+        Some(match &self.layout {
+            Layout::Dense => (index / width, index % width),
+            Layout::SomeRows(rows) => (rows[index / width] as usize, index % width),
+            Layout::Sparse(sparse) => {
+                let csr = &sparse.pattern.csr;
+                (
+                    csr.offsets.partition_point(|&offset| offset as usize <= index) - 1,
+                    csr.columns[index] as usize,
+                )
+            }
+        })
+    }
+}

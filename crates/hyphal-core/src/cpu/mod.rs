@@ -1,0 +1,31 @@
+//! The CPU's kernels, and all of the engine's `unsafe`.
+//!
+//! Kernels take arrays whose shapes and dtypes an operation has already checked, and know nothing
+//! of the tape.
+
+mod axis;
+mod chain;
+mod copy;
+mod elementwise;
+mod lanes;
+mod loss;
+mod math;
+mod message;
+mod product;
+mod simd;
+mod sparse_product;
+mod tasks;
+mod update;
+mod weighted_sum;
+
+pub(crate) use axis::{dot, dot_gradients, max_over, softmax, softmax_gradient, sum_of_squares, sum_over};
+pub(crate) use chain::{chain, chain_gradients, column_moments};
+pub(crate) use copy::{concat, drop_entries, narrow, take, take_gradient, transpose};
+pub(crate) use elementwise::{accumulate, binary, unary};
+pub(crate) use loss::{cross_entropy, cross_entropy_gradient, loss, loss_gradient};
+pub(crate) use message::{edge_softmax, edge_softmax_gradient, run_pass};
+pub use product::matrix_product_seconds;
+pub(crate) use product::{linear, linear_gradients, matmul};
+pub use simd::instruction_set;
+pub use tasks::with_threads;
+pub(crate) use update::update;

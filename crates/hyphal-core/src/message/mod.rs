@@ -1,0 +1,138 @@
+//! Messages as expressions.
+//!
+//! A closure records a [`Message`]. Lowering splits it into [`Stage`]s that each end in one
+//! reduction, and a stage and its gradient become [`Pass`]es over the edges, which a device runs.
+
+mod expr;
+mod formula;
+mod lower;
+mod stage;
+
+use serde::{Deserialize, Serialize};
+
+use crate::function::{Binary, Unary, as_text};
+use crate::graph::EdgeWeight;
+use crate::tensor::Op;
+use crate::{Graph, Result, Tensor};
+pub use expr::{Edge, Expr, IntoExpr};
+pub(crate) use formula::{Combine, Formula, Id, Output, Pass, Place, Sink, Term};
+pub(crate) use lower::lower;
+pub(crate) use stage::Stage;
+
+/// How the messages into a node become one. A node that receives none gets zeros, or ones for a product.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reduce {
+    /// The sum.
+    Sum,
+    /// The mean.
+    Mean,
+    /// The smallest. Ties share the gradient equally.
+    Min,
+    /// The largest. Ties share the gradient equally.
+    Max,
+    /// The product.
+    Product,
+    /// The standard deviation, with the number of messages as the divisor.
+    Std,
+    /// The sum weighted by the messages' own softmax, column by column.
+    Softmax,
+}
+
+/// Which of a tensor's rows an edge reads.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    Source,
+    Destination,
+    Edge,
+    /// The whole tensor, the same for every edge.
+    Shared,
+}
+
+/// Numbers refer to earlier expressions, or to the message's inputs where they are named so.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Expression {
+    Load { input: usize },
+    Constant(#[serde(with = "as_text")] f64),
+    Weight(EdgeWeight),
+    Unary(Unary, usize),
+    Binary(Binary, usize, usize),
+    Dot(usize, usize),
+    Softmax(usize),
+    Dropout(f64, usize),
+    Matmul { x: usize, input: usize },
+}
+
+/// What a user wrote, free of any graph or size.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Message {
+    pub roles: Vec<Role>,
+    pub expressions: Vec<Expression>,
+    pub result: usize,
+}
+
+impl Message {
+    /// Each edge carries its source's row of the only input.
+    pub fn source_rows() -> Self {
+        Self { roles: vec![Role::Source], expressions: vec![Expression::Load { input: 0 }], result: 0 }
+    }
+}
+
+impl Graph {
+    /// Computes a message on each edge, and reduces the messages into each node.
+    ///
+    /// The closure runs once, to record the message. It is then evaluated over small tiles of edges,
+    /// and again for the gradients, so that no tensor of edges by features ever exists.
+    ///
+    /// ```
+    /// # use hyphal_core::{Graph, Reduce, Tensor};
+    /// let graph = Graph::new(3, &[0, 1], &[2, 2])?;
+    /// let x = Tensor::new(vec![2.0f32, 0.0, 0.0, 4.0, 0.0, 0.0], &[3, 2])?;
+    /// let attended = graph.propagate(Reduce::Sum, |edge| {
+    ///     edge.softmax(edge.source(&x).dot(edge.destination(&x))) * edge.source(&x)
+    /// })?;
+    /// assert_eq!(attended.to_vec::<f32>()?[4..], [1.0, 2.0]);
+    /// # Ok::<(), hyphal_core::Error>(())
+    /// ```
+    pub fn propagate(&self, reduce: Reduce, message: impl FnOnce(&Edge) -> Expr<'_>) -> Result<Tensor> {
+        Edge::run(self, Some(reduce), message)
+    }
+
+    /// Computes a value on each edge, and returns a row for each in the order the edges were given.
+    pub fn map_edges(&self, message: impl FnOnce(&Edge) -> Expr<'_>) -> Result<Tensor> {
+        Edge::run(self, None, message)
+    }
+
+    /// Each edge's source's row. For what can't be fused, such as a batch norm over edges.
+    pub fn gather_sources(&self, x: &Tensor) -> Result<Tensor> {
+        self.map_edges(|edge| edge.source(x))
+    }
+
+    /// Each edge's destination's row.
+    pub fn gather_destinations(&self, x: &Tensor) -> Result<Tensor> {
+        self.map_edges(|edge| edge.destination(x))
+    }
+
+    /// Reduces a row for each edge into a row for each node.
+    pub fn reduce(&self, reduce: Reduce, values: &Tensor) -> Result<Tensor> {
+        self.propagate(reduce, |edge| edge.value(values))
+    }
+
+    /// Reduces a row for each node into a row for each member of the batch, empty ones included.
+    pub fn readout(&self, reduce: Reduce, x: &Tensor) -> Result<Tensor> {
+        Op::Readout(reduce).apply(&[x], Some(self), None)
+    }
+
+    /// Gives each node the row of its member of the batch.
+    pub fn broadcast(&self, x: &Tensor) -> Result<Tensor> {
+        Op::Broadcast.apply(&[x], Some(self), None)
+    }
+
+    /// The rows of the nodes that receive: all of `x`, or its first rows if this graph is a [part](Self::part).
+    pub fn destination_rows(&self, x: &Tensor) -> Result<Tensor> {
+        Op::DestinationRows.apply(&[x], Some(self), None)
+    }
+}

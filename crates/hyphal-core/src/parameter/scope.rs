@@ -1,0 +1,140 @@
+//! Where a layer finds its parameters, and whether it is training.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Init, Parameters, is_trained};
+use crate::array::Array;
+use crate::autodiff::{Origin, Value};
+use crate::error::{ensure, refuse};
+use crate::program::Recorder;
+use crate::random::Dropout;
+use crate::{DType, Result, Tensor};
+
+/// What all the scopes of one forward pass share.
+struct Pass {
+    parameters: Parameters,
+    step: Option<u64>,
+    dropouts_drawn: AtomicU64,
+}
+
+/// A place in a model's [`Parameters`] during one forward pass. Give each layer its own with [`Self::at`].
+#[derive(Clone)]
+pub struct Scope {
+    pass: Arc<Pass>,
+    /// Empty, or ending in a dot.
+    pub(crate) path: String,
+    /// A program must never run on parameters that it has just made up.
+    pub(crate) makes_parameters: bool,
+    pub(crate) recorder: Option<Recorder>,
+}
+
+impl Scope {
+    pub(super) fn root(parameters: &Parameters, step: Option<u64>) -> Self {
+        let pass = Pass { parameters: parameters.clone(), step, dropouts_drawn: AtomicU64::new(0) };
+        Self { pass: Arc::new(pass), path: String::new(), makes_parameters: true, recorder: None }
+    }
+
+    /// The scope inside this one with this name or number.
+    pub fn at(&self, name: impl fmt::Display) -> Self {
+        self.with_path(format!("{}{name}.", self.path))
+    }
+
+    pub(crate) fn with_path(&self, path: String) -> Self {
+        Self {
+            pass: self.pass.clone(),
+            path,
+            makes_parameters: self.makes_parameters,
+            recorder: self.recorder.clone(),
+        }
+    }
+
+    /// For what an operation does inside, which a program doesn't list.
+    pub(crate) fn unrecorded(&self) -> Cow<'_, Self> {
+        match self.recorder {
+            Some(_) => Cow::Owned(Self { recorder: None, ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
+    }
+
+    /// Whether this is a training pass. A program recorded from a model that asks runs only in that mode.
+    pub fn is_training(&self) -> bool {
+        if let Some(recorder) = &self.recorder {
+            recorder.tie_to_mode(self.trains());
+        }
+        self.trains()
+    }
+
+    pub(crate) fn trains(&self) -> bool {
+        self.pass.step.is_some()
+    }
+
+    /// The type of the parameters.
+    pub fn dtype(&self) -> DType {
+        self.pass.parameters.dtype
+    }
+
+    /// The parameter with this name here. It is made by `init` when it is first asked for.
+    pub fn parameter(&self, name: &str, shape: &[usize], init: Init) -> Result<Tensor> {
+        let (array, name) = (self.array(name, shape, init)?, format!("{}{name}", self.path));
+        let trace = self.recorder.as_ref().map(|recorder| recorder.parameter(&name, shape));
+        let value = if self.trains() && is_trained(&name) {
+            Value::leaf(array, Origin::Parameter(name))
+        } else {
+            Value::constant(array)
+        };
+        Ok(Tensor::from_value(value).traced(trace))
+    }
+
+    pub(crate) fn array(&self, name: &str, shape: &[usize], init: Init) -> Result<Array> {
+        let (parameters, name) = (&self.pass.parameters, format!("{}{name}", self.path));
+        let mut arrays = parameters.arrays();
+        match arrays.get(&name) {
+            Some(array) if array.shape() == shape => Ok(array.clone()),
+            Some(array) => refuse!(
+                "parameter",
+                "`{name}` has the shape {:?}, but is now asked for as {shape:?}: the input has another width than before, or two layers share a name",
+                array.shape()
+            ),
+            None => {
+                ensure!(
+                    self.makes_parameters,
+                    "parameter",
+                    "the program needs `{name}`, which these parameters lack"
+                );
+                let array = init.draw(shape, parameters.dtype, parameters.random.named(&name))?;
+                arrays.insert(name, array.clone());
+                Ok(array)
+            }
+        }
+    }
+
+    pub(crate) fn replace(&self, name: &str, array: Array) {
+        self.pass.parameters.arrays().insert(format!("{}{name}", self.path), array);
+    }
+
+    /// The next dropout of this pass, or `None` if it would drop nothing.
+    pub(crate) fn draw_dropout(&self, probability: f64) -> Result<Option<Dropout>> {
+        /// Above any byte, so that no parameter's name gives the same stream.
+        const DROPOUT_STREAM: u64 = 256;
+        ensure!(
+            (0.0..1.0).contains(&probability),
+            "dropout",
+            "the probability must be at least 0 and below 1, not {probability}"
+        );
+        Ok(self.pass.step.filter(|_| probability > 0.0).map(|step| {
+            let number = self.pass.dropouts_drawn.fetch_add(1, Ordering::Relaxed);
+            let key =
+                self.pass.parameters.random.stream(DROPOUT_STREAM).stream(step).stream(number).next_u64();
+            Dropout { key, probability }
+        }))
+    }
+}
+
+impl fmt::Debug for Scope {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Scope").field("path", &self.path).field("step", &self.pass.step).finish()
+    }
+}

@@ -1,0 +1,116 @@
+//! Bias, normalisation, activation, dropout and residual. Written in that order they run as one pass.
+
+use super::Tensor;
+use super::pending::{Link, Links};
+use crate::array::{Array, Layout};
+use crate::autodiff::{Normalization, Step, Value, broadcast};
+use crate::error::ensure;
+use crate::function::{Binary, Unary};
+use crate::{Activation, Init, Result, Scope, cpu};
+
+/// The share of each batch in the running moments, as in PyTorch.
+const MOMENTUM: f64 = 0.1;
+
+fn can_chain(x: &Tensor) -> bool {
+    x.dims().len() >= 2 && x.form().width() > 0
+}
+
+pub(super) fn unary(function: Unary, x: &Tensor) -> Result<Tensor> {
+    match function {
+        Unary::Activate(Activation::Identity) => Ok(x.clone()),
+        Unary::Activate(activation) if can_chain(x) => {
+            let mut links = x.chain_before(Link::Activation)?;
+            links.chain.activation = activation;
+            Ok(links.into_tensor())
+        }
+        _ => x.value()?.then(Step::Unary(function)).map(Tensor::from_value),
+    }
+}
+
+pub(super) fn binary(function: Binary, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    ensure!(
+        broadcast(a.dims(), b.dims()).is_some(),
+        function.name(),
+        "the shapes {:?} and {:?} don't fit",
+        a.dims(),
+        b.dims()
+    );
+    if function == Binary::Add && can_chain(a) && !a.is(b) {
+        if a.form().row_shape() == b.dims() {
+            let mut links = Links::new(a.dense_value()?);
+            links.operands.bias = Some(b.dense_value()?);
+            return Ok(links.into_tensor());
+        }
+        for (chained, residual) in [(a, b), (b, a)] {
+            if let Some(mut links) = chained.open_chain(Link::Residual).filter(|_| a.dims() == b.dims()) {
+                links.operands.residual = Some(residual.dense_value()?);
+                return Ok(links.into_tensor());
+            }
+        }
+    }
+    Value::apply(Step::Binary(function), &[a.value()?, b.value()?]).map(Tensor::from_value)
+}
+
+pub(super) fn dropout(x: &Tensor, probability: f64, scope: &Scope) -> Result<Tensor> {
+    let Some(dropout) = scope.draw_dropout(probability)?.filter(|_| x.form().width() > 0) else {
+        return Ok(x.clone());
+    };
+    if let Layout::Sparse(sparse) = x.form().layout()
+        && x.value()?.node.is_none()
+    {
+        return cpu::drop_entries(x.form(), &sparse.pattern.csr, dropout).map(Tensor::constant);
+    }
+    let mut links = x.chain_before(Link::Dropout)?;
+    links.chain.dropout = Some(dropout);
+    Ok(links.into_tensor())
+}
+
+/// The chain up to a normalisation, with that one's scale and shift.
+fn affine(operation: &str, x: &Tensor, scope: &Scope) -> Result<Links> {
+    let shape = x.dims();
+    ensure!(
+        shape.len() == 2 && shape[1] > 0,
+        operation,
+        "it needs a matrix with columns, not the shape {shape:?}"
+    );
+    let [scale, shift] = [("weight", 1.0), ("bias", 0.0)]
+        .map(|(name, start)| scope.parameter(name, &shape[1..], Init::Constant(start)));
+    let (scale, shift) = (scale?, shift?);
+    super::check_floats(operation, &[x, &scale])?;
+    let mut links = x.chain_before(Link::Normalization)?;
+    (links.operands.scale, links.operands.shift) = (Some(scale.dense_value()?), Some(shift.dense_value()?));
+    Ok(links)
+}
+
+pub(super) fn layer_norm(x: &Tensor, scope: &Scope) -> Result<Tensor> {
+    let mut links = affine("layer_norm", x, scope)?;
+    links.chain.normalization = Some(Normalization::Layer);
+    Ok(links.into_tensor())
+}
+
+pub(super) fn batch_norm(x: &Tensor, scope: &Scope) -> Result<Tensor> {
+    const NAMES: [&str; 2] = ["running_mean", "running_var"];
+    let mut links = affine("batch_norm", x, scope)?;
+    let (rows, width, dtype) = (x.dims()[0], x.dims()[1], x.dtype());
+    let running = [
+        scope.array(NAMES[0], &[width], Init::Constant(0.0))?,
+        scope.array(NAMES[1], &[width], Init::Constant(1.0))?,
+    ];
+    // One row has no variance.
+    links.chain.normalization = Some(if scope.trains() && rows > 1 {
+        let moments = cpu::column_moments(&links.operands.x.array)?;
+        let bias = |column| links.operands.bias.as_ref().map_or(0.0, |bias| bias.array.number(column));
+        let mean = |column| moments.number(column) + bias(column);
+        let variance = |column| moments.number(width + column) * rows as f64 / (rows - 1) as f64;
+        for ((name, old), new) in
+            NAMES.into_iter().zip(&running).zip([&mean as &dyn Fn(usize) -> f64, &variance])
+        {
+            let blend = |column| (1.0 - MOMENTUM) * old.number(column) + MOMENTUM * new(column);
+            scope.replace(name, Array::from_fn(&[width], dtype, blend)?);
+        }
+        Normalization::Batch(moments)
+    } else {
+        Normalization::Fixed(cpu::concat(&running.each_ref(), 0)?.reshaped(&[2, width]))
+    });
+    Ok(links.into_tensor())
+}
