@@ -1,1 +1,21 @@
 //! Layers, models, losses and optimisers for hyphal.
+//!
+//! A layer holds only its settings. Its parameters live in a [`hyphal_core::Parameters`], where they are made
+//! by name at first use, so no layer is told the width of its input. The names follow PyTorch Geometric's
+//! `state_dict` keys; weight matrices are stored `[inputs, outputs]`, the transpose of PyTorch's.
+
+pub mod conv;
+mod embedding;
+mod linear;
+pub mod loss;
+mod mlp;
+pub mod model;
+mod norm;
+pub mod optim;
+pub mod pool;
+pub mod registry;
+
+pub use embedding::Embedding;
+pub use linear::Linear;
+pub use mlp::Mlp;
+pub use norm::Norm;

@@ -1,0 +1,52 @@
+use hyphal_core::{DType, Error, Init, Input, Layer, Result, Scope, Tensor};
+
+/// Learned vectors for columns of categories, summed over the columns: `y_i = Σ_c table_c[x_ic]`.
+///
+/// Shapes: `[N, columns]` of `u32` to `[N, width]`. Parameters: `0.weight`, `1.weight` and so on, a table for
+/// each column. They start normal, with a sum of unit variance; for one column that is PyTorch's `Embedding`.
+///
+/// ```
+/// # use hyphal_core::{Parameters, Tensor};
+/// # use hyphal_nn::Embedding;
+/// let element_and_charge = Tensor::new(vec![6u32, 0, 8, 1, 6, 0], &[3, 2])?;
+/// let vectors = Embedding::new(&[119, 3], 8).apply(&Parameters::new(0).evaluation(), &element_and_charge)?;
+/// assert_eq!(vectors.shape(), [3, 8]);
+/// # Ok::<(), hyphal_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Embedding {
+    categories: Vec<usize>,
+    width: usize,
+}
+
+impl Embedding {
+    /// Vectors of `width` numbers, for columns that have these numbers of `categories`.
+    pub fn new(categories: &[usize], width: usize) -> Self {
+        Self { categories: categories.to_vec(), width }
+    }
+
+    /// Looks up the rows of `x`.
+    pub fn apply(&self, scope: &Scope, x: &Tensor) -> Result<Tensor> {
+        let columns = self.categories.len();
+        if x.dtype() != DType::U32 {
+            return Err(Error::new("embedding", "it takes categories (u32), not real numbers"));
+        }
+        if columns == 0 || x.width() != columns {
+            let cause = format!("it has tables for {columns} columns, and the input has {}", x.width());
+            return Err(Error::new("embedding", cause));
+        }
+        let look_up = |column: usize| {
+            let start = Init::Normal(1.0 / (columns as f64).sqrt());
+            let table =
+                scope.at(column).parameter("weight", &[self.categories[column], self.width], start)?;
+            if columns == 1 { table.take(x) } else { table.take(&x.narrow(1, column, 1)?) }
+        };
+        (1..columns).try_fold(look_up(0)?, |sum, column| sum.add(&look_up(column)?))
+    }
+}
+
+impl Layer for Embedding {
+    fn forward(&self, scope: &Scope, input: &Input) -> Result<Tensor> {
+        self.apply(scope, &input.destinations()?)
+    }
+}

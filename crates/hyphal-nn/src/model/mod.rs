@@ -1,0 +1,29 @@
+//! Whole networks by name, and how to train them.
+//!
+//! ```
+//! # use hyphal_core::{Graph, Input, Layer, Parameters, Tensor};
+//! use hyphal_nn::model::{ModelConfig, Prediction, Problem, Recipe, Settings};
+//!
+//! let problem = Problem::new(Prediction::Nodes, 7);
+//! let mut settings = Settings::default();
+//! settings.hidden = Some(32);
+//! let model = ModelConfig::new("gcn", &problem, &settings)?.build()?;
+//! assert_eq!(Recipe::new("gcn", &problem)?.epochs, 200);
+//!
+//! let input = Input::new(Graph::new(2, &[0, 1], &[1, 0])?, Tensor::new(vec![1f32, 0.], &[2, 1])?);
+//! assert_eq!(model.forward(&Parameters::new(0).evaluation(), &input)?.shape(), [2, 7]);
+//! # Ok::<(), hyphal_core::Error>(())
+//! ```
+
+mod config;
+mod network;
+pub(crate) mod presets;
+mod problem;
+mod recipe;
+mod settings;
+
+pub use config::ModelConfig;
+pub use network::Model;
+pub use problem::{Features, Prediction, Problem};
+pub use recipe::{Recipe, Watch};
+pub use settings::{Settings, activation_named};

@@ -1,0 +1,129 @@
+//! Each named model's architecture and recipe when the user sets nothing.
+
+use hyphal_core::Activation;
+
+use super::config::{Architecture, Frame};
+use super::{Prediction, Recipe, Watch};
+use crate::Norm;
+use crate::loss::Objective;
+use crate::optim::{Method, Schedule};
+
+pub(crate) type Presets = fn(Prediction) -> Preset;
+
+pub(crate) struct Preset {
+    pub(super) architecture: Architecture,
+    pub(super) recipe: Recipe,
+}
+
+impl Preset {
+    fn with(mut self, change: impl FnOnce(&mut Architecture, &mut Recipe)) -> Self {
+        change(&mut self.architecture, &mut self.recipe);
+        self
+    }
+}
+
+/// For a layer whose paper did not have this kind of problem.
+pub(crate) fn general(prediction: Prediction) -> Preset {
+    match prediction {
+        Prediction::Nodes => shallow(),
+        Prediction::NodesOfManyGraphs => deep().with(|model, recipe| {
+            model.layers = 8;
+            (recipe.rate, recipe.epochs, recipe.batch_size) = (0.005, 10, 32);
+            recipe.schedule = Schedule::Cosine { warm_up: 0 };
+        }),
+        Prediction::Graphs => deep().with(|model, _| model.pool = Some("mean".into())),
+    }
+}
+
+/// One graph with few labels calls for few layers and much regularisation.
+fn shallow() -> Preset {
+    let architecture = Architecture {
+        frame: Frame::Plain,
+        layers: 2,
+        hidden: 64,
+        heads: 1,
+        output_heads: 1,
+        activation: Activation::Relu,
+        dropout: 0.5,
+        input_dropout: 0.5,
+        norm: Norm::None,
+        pool: None,
+    };
+    let recipe = Recipe {
+        method: Method::Adam,
+        rate: 0.01,
+        schedule: Schedule::Constant,
+        weight_decay: 5e-4,
+        decay_only: Vec::new(),
+        clip_norm: None,
+        epochs: 200,
+        patience: 0,
+        watch: Watch::Metric,
+        batch_size: 64,
+        normalize_rows: true,
+        regression_loss: Objective::Squared,
+    };
+    Preset { architecture, recipe }
+}
+
+/// Many graphs can train a normalised residual stack, like that of Dwivedi et al.'s Benchmarking GNNs.
+fn deep() -> Preset {
+    shallow().with(|model, recipe| {
+        (model.frame, model.layers, model.norm) = (Frame::Residual, 4, Norm::Batch);
+        (model.dropout, model.input_dropout) = (0.0, 0.0);
+        (recipe.rate, recipe.schedule, recipe.epochs) = (0.002, Schedule::Cosine { warm_up: 5 }, 100);
+        (recipe.weight_decay, recipe.normalize_rows) = (0.0, false);
+    })
+}
+
+/// Kipf and Welling's, for citation graphs.
+pub(crate) fn gcn(prediction: Prediction) -> Preset {
+    match prediction {
+        Prediction::Nodes => shallow().with(|model, recipe| {
+            model.hidden = 16;
+            (recipe.decay_only, recipe.watch) = (vec!["convs.0".into()], Watch::Loss);
+        }),
+        _ => general(prediction),
+    }
+}
+
+/// Veličković et al.'s, for Cora and CiteSeer.
+pub(crate) fn gat(prediction: Prediction) -> Preset {
+    match prediction {
+        Prediction::Nodes => shallow().with(|model, recipe| {
+            (model.heads, model.activation) = (8, Activation::Elu);
+            (model.dropout, model.input_dropout) = (0.6, 0.6);
+            (recipe.rate, recipe.epochs, recipe.patience, recipe.watch) = (0.005, 1000, 100, Watch::Loss);
+        }),
+        _ => general(prediction).with(|model, _| (model.heads, model.activation) = (4, Activation::Elu)),
+    }
+}
+
+/// Xu et al.'s GIN-0, for the TU datasets. They count the input as one of their five layers.
+pub(crate) fn gin(prediction: Prediction) -> Preset {
+    match prediction {
+        Prediction::Graphs => deep().with(|model, recipe| {
+            (model.frame, model.hidden, model.dropout) = (Frame::Jumping, 32, 0.5);
+            model.pool = Some("sum".into());
+            (recipe.rate, recipe.epochs, recipe.batch_size) = (0.01, 350, 32);
+            recipe.schedule = Schedule::Step { every: 50, factor: 0.5 };
+        }),
+        _ => summing(prediction),
+    }
+}
+
+/// Hu et al.'s frame, at a width that suits tens of thousands of molecules.
+pub(crate) fn gine(prediction: Prediction) -> Preset {
+    match prediction {
+        Prediction::Graphs => deep().with(|model, recipe| {
+            (model.frame, model.hidden, model.pool) = (Frame::Encoded, 128, Some("sum".into()));
+            (recipe.batch_size, recipe.regression_loss) = (128, Objective::Absolute);
+        }),
+        _ => summing(prediction),
+    }
+}
+
+/// For node tasks with layers that sum their neighbours, whose scale needs a norm to hold it.
+fn summing(prediction: Prediction) -> Preset {
+    general(prediction).with(|model, _| (model.frame, model.norm) = (Frame::Residual, Norm::Batch))
+}

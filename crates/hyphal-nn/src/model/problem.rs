@@ -1,0 +1,53 @@
+use serde::{Deserialize, Serialize};
+
+/// What a model gives a row of output for. It decides a named model's shape and recipe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Prediction {
+    /// Each node of one graph, as in Cora.
+    Nodes,
+    /// Each node of many graphs that come in batches, as in CLUSTER.
+    NodesOfManyGraphs,
+    /// Each graph.
+    Graphs,
+}
+
+/// The form of the node or edge features.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Features {
+    /// Real numbers, dense or sparse, of any width.
+    Numbers,
+    /// Columns of `u32`, with the number of categories in each.
+    Categories(Vec<usize>),
+}
+
+/// What a model has to know of its data.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Problem {
+    pub(super) prediction: Prediction,
+    pub(super) outputs: usize,
+    pub(super) nodes: Features,
+    pub(super) edges: Option<Features>,
+}
+
+impl Problem {
+    /// Rows of `outputs` numbers (one for each class or target), from numbers on the nodes and nothing on the
+    /// edges.
+    pub fn new(prediction: Prediction, outputs: usize) -> Self {
+        Self { prediction, outputs, nodes: Features::Numbers, edges: None }
+    }
+
+    /// The form of the node features.
+    pub fn nodes(self, nodes: Features) -> Self {
+        Self { nodes, ..self }
+    }
+
+    /// The form of the edge features.
+    pub fn edges(self, edges: Features) -> Self {
+        Self { edges: Some(edges), ..self }
+    }
+}

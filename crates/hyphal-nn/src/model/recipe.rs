@@ -1,0 +1,70 @@
+use hyphal_core::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Problem;
+use crate::loss::Objective;
+use crate::optim::{Method, Optimizer, Schedule, Scheduler};
+use crate::registry;
+
+/// The validation figure that picks the best epoch, and that patience waits on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Watch {
+    /// The loss.
+    Loss,
+    /// The task's metric.
+    Metric,
+}
+
+/// How a named model is trained. Change any field before use.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// The update rule.
+    pub method: Method,
+    /// The full learning rate.
+    pub rate: f64,
+    /// How the rate changes.
+    pub schedule: Schedule,
+    /// The strength of weight decay.
+    pub weight_decay: f64,
+    /// The paths of the parameters that decay; empty for all of them.
+    pub decay_only: Vec<String>,
+    /// The greatest norm of the gradients, if they are clipped.
+    pub clip_norm: Option<f64>,
+    /// The most epochs to run.
+    pub epochs: usize,
+    /// The epochs without progress after which to stop; 0 for never.
+    pub patience: usize,
+    /// What counts as progress.
+    pub watch: Watch,
+    /// The graphs in a batch, where there are many.
+    pub batch_size: usize,
+    /// Whether bag-of-words node features (sparse, and none negative) are scaled so that each row sums to 1.
+    pub normalize_rows: bool,
+    /// The loss when the targets are numbers.
+    pub regression_loss: Objective,
+}
+
+impl Recipe {
+    /// The recipe of the model called `name`: its paper's, where the paper had this kind of problem.
+    pub fn new(name: &str, problem: &Problem) -> Result<Self> {
+        Ok((registry::model(name)?.presets)(problem.prediction).recipe)
+    }
+
+    /// A fresh optimiser for one run.
+    pub fn optimizer(&self) -> Optimizer {
+        let optimizer = Optimizer::new(self.method, self.rate)
+            .weight_decay(self.weight_decay)
+            .decay_only(&self.decay_only);
+        match self.clip_norm {
+            Some(limit) => optimizer.clip_norm(limit),
+            None => optimizer,
+        }
+    }
+
+    /// A fresh scheduler for one run.
+    pub fn scheduler(&self) -> Result<Scheduler> {
+        Scheduler::new(self.schedule, self.rate, self.epochs)
+    }
+}

@@ -1,0 +1,70 @@
+use super::Ability::{Bipartite, EdgeFeatures, EdgeWeights, Heads, InnerMlp};
+use super::{LayerEntry, LayerSettings};
+use crate::conv::{Gat, GatV2, Gcn, Gin, Gine, Sage};
+use crate::model::presets;
+use crate::{Linear, Mlp};
+
+/// The model that ignores the edges, which every other has to beat.
+pub(super) static MLP: LayerEntry = LayerEntry {
+    name: "mlp",
+    paper: "Rumelhart, Hinton and Williams 1986, Learning representations by back-propagating errors",
+    formula: "x_i W + b",
+    abilities: &[Bipartite],
+    build: |s| Box::new(Linear::new(s.width)),
+    presets: presets::general,
+};
+
+pub(super) static LAYERS: &[LayerEntry] = &[
+    LayerEntry {
+        name: "gcn",
+        paper: "Kipf and Welling 2017, Semi-Supervised Classification with Graph Convolutional Networks",
+        formula: "Σ_j w_ji / √(d_i d_j) · x_j W + b",
+        abilities: &[EdgeWeights],
+        build: |s| Box::new(Gcn::new(s.width)),
+        presets: presets::gcn,
+    },
+    LayerEntry {
+        name: "sage",
+        paper: "Hamilton, Ying and Leskovec 2017, Inductive Representation Learning on Large Graphs",
+        formula: "(mean_j x_j) W_l + x_i W_r + b",
+        abilities: &[Bipartite],
+        build: |s| Box::new(Sage::new(s.width)),
+        presets: presets::general,
+    },
+    LayerEntry {
+        name: "gat",
+        paper: "Veličković et al. 2018, Graph Attention Networks",
+        formula: "Σ_j softmax_j(LeakyReLU(a_src · x_j W + a_dst · x_i W)) x_j W + b",
+        abilities: &[Bipartite, Heads],
+        build: |s| Box::new(Gat::new(s.channels()).heads(s.heads).concat(s.concat).dropout(s.dropout)),
+        presets: presets::gat,
+    },
+    LayerEntry {
+        name: "gatv2",
+        paper: "Brody, Alon and Yahav 2022, How Attentive are Graph Attention Networks?",
+        formula: "Σ_j softmax_j(a · LeakyReLU(x_j W_l + x_i W_r)) x_j W_l + b",
+        abilities: &[Bipartite, Heads],
+        build: |s| Box::new(GatV2::new(s.channels()).heads(s.heads).concat(s.concat).dropout(s.dropout)),
+        presets: presets::gat,
+    },
+    LayerEntry {
+        name: "gin",
+        paper: "Xu, Hu, Leskovec and Jegelka 2019, How Powerful are Graph Neural Networks?",
+        formula: "MLP((1 + ε) x_i + Σ_j x_j)",
+        abilities: &[Bipartite, InnerMlp],
+        build: |s| Box::new(Gin::new(inner_mlp(s))),
+        presets: presets::gin,
+    },
+    LayerEntry {
+        name: "gine",
+        paper: "Hu et al. 2020, Strategies for Pre-training Graph Neural Networks",
+        formula: "MLP((1 + ε) x_i + Σ_j ReLU(x_j + e_ji))",
+        abilities: &[Bipartite, EdgeFeatures, InnerMlp],
+        build: |s| Box::new(Gine::new(inner_mlp(s))),
+        presets: presets::gine,
+    },
+];
+
+fn inner_mlp(settings: &LayerSettings) -> Mlp {
+    Mlp::new(&[settings.width; 2]).norm(settings.norm).activation(settings.activation)
+}

@@ -1,0 +1,84 @@
+//! The tables of `docs/layers.md` are those of the registry. `HYPHAL_WRITE_DOCS=1` rewrites them.
+
+use std::path::Path;
+
+use hyphal_nn::model::{Features, ModelConfig, Prediction, Problem, Recipe, Settings};
+use hyphal_nn::optim::Schedule;
+use hyphal_nn::registry::{self, Ability, LayerEntry};
+
+use crate::harness::Outcome;
+
+fn table(header: &str, rows: impl IntoIterator<Item = String>) -> String {
+    let rule = vec!["---"; header.split('|').count()].join(" | ");
+    [header.into(), rule].into_iter().chain(rows).map(|row| format!("| {row} |\n")).collect()
+}
+
+fn layer_row(entry: &LayerEntry) -> String {
+    let abilities = [
+        (Ability::EdgeWeights, "edge weights"),
+        (Ability::EdgeFeatures, "edge features (needed)"),
+        (Ability::Heads, "heads"),
+        (Ability::Bipartite, "bipartite graphs"),
+    ];
+    let takes: Vec<_> =
+        abilities.into_iter().filter(|(ability, _)| entry.has(*ability)).map(|(_, words)| words).collect();
+    format!("`{}` | `{}` | {} | {}", entry.name(), entry.formula(), takes.join(", "), entry.paper())
+}
+
+fn defaults_row(name: &str, prediction: Prediction) -> Outcome<String> {
+    let problem = Problem::new(prediction, 1).edges(Features::Numbers);
+    let recipe = Recipe::new(name, &problem)?;
+    let config = serde_json::to_value(ModelConfig::new(name, &problem, &Settings::default())?)?;
+    let of_model = |key: &str| config["architecture"][key].to_string().replace('"', "").to_lowercase();
+    let keys = ["frame", "layers", "hidden", "heads", "activation", "input_dropout", "dropout", "norm"];
+    let schedule = match recipe.schedule {
+        Schedule::Constant => String::new(),
+        Schedule::Cosine { .. } => ", cosine".into(),
+        Schedule::Step { every, factor } => format!(", × {factor} every {every}"),
+        other => format!(", {other:?}"),
+    };
+    let patience =
+        if recipe.patience > 0 { format!(", patience {}", recipe.patience) } else { String::new() };
+    let mut cells = vec![format!("`{name}`")];
+    cells.extend(keys.map(of_model));
+    cells.extend([format!("{}{schedule}", recipe.rate), recipe.weight_decay.to_string()]);
+    cells.push(format!("{}{patience}", recipe.epochs));
+    cells.extend((prediction != Prediction::Nodes).then(|| recipe.batch_size.to_string()));
+    cells.extend((prediction == Prediction::Graphs).then(|| of_model("pool")));
+    Ok(cells.join(" | "))
+}
+
+fn defaults(prediction: Prediction, more_columns: &str) -> Outcome<String> {
+    let rows = registry::models().map(|entry| defaults_row(entry.name(), prediction));
+    let columns = "Model | Frame | Layers | Hidden | Heads | Activation | Input dropout | Dropout | Norm";
+    Ok(table(&format!("{columns} | Rate | Decay | Epochs{more_columns}"), rows.collect::<Outcome<Vec<_>>>()?))
+}
+
+#[test]
+fn the_docs_tables_follow_the_registry() -> Outcome {
+    let pools = registry::pools().map(|pool| format!("`{}` | `{}`", pool.name(), pool.formula()));
+    let tables = [
+        ("layers", table("Name | Node `i`'s output | Takes | Paper", registry::models().map(layer_row))),
+        ("pools", table("Name | A graph's output", pools)),
+        ("nodes", defaults(Prediction::Nodes, "")?),
+        ("nodes of many graphs", defaults(Prediction::NodesOfManyGraphs, " | Batch")?),
+        ("graphs", defaults(Prediction::Graphs, " | Batch | Pool")?),
+    ];
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/layers.md");
+    let page = std::fs::read_to_string(&path)?;
+    let mut wanted = page.clone();
+    for (name, table) in tables {
+        let (start, end) = (format!("<!-- table: {name} -->\n"), "<!-- end -->");
+        let (before, rest) = wanted.split_once(&start).ok_or(format!("the page lacks {start}"))?;
+        let (_, after) = rest.split_once(end).ok_or(format!("the page lacks {end}"))?;
+        wanted = format!("{before}{start}{table}{end}{after}");
+    }
+    if std::env::var_os("HYPHAL_WRITE_DOCS").is_some() {
+        std::fs::write(&path, &wanted)?;
+    }
+    assert!(
+        std::fs::read_to_string(&path)? == wanted,
+        "docs/layers.md is behind: run this with HYPHAL_WRITE_DOCS=1"
+    );
+    Ok(())
+}
