@@ -1,1 +1,42 @@
 //! Dataset readers, generators, splits and batches for hyphal.
+//!
+//! Data flows one way: a file or a name becomes a [`Dataset`], a [`Split`] divides it, and [`Batches`]
+//! serves each part to a model.
+//!
+//! ```
+//! use hyphal_data::{Batches, Dataset, ReadOptions};
+//!
+//! let dataset = Dataset::open("cluster:60", &ReadOptions::new())?;
+//! let split = &dataset.splits()[0];
+//! let mut graphs = 0;
+//! for batch in Batches::new(&dataset, split.train(), 16)?.shuffled(7).epoch(0) {
+//!     graphs += batch?.input().graph().member_count();
+//! }
+//! assert_eq!(graphs, 50);
+//! # Ok::<(), hyphal_data::Error>(())
+//! ```
+
+mod batch;
+mod dataset;
+mod edges;
+mod error;
+mod features;
+mod generate;
+mod molecule;
+mod options;
+mod read;
+mod registry;
+mod split;
+mod table;
+mod targets;
+mod transform;
+
+pub use batch::{Batch, Batches, Epoch};
+pub use dataset::{Dataset, DatasetBuilder};
+pub use error::{Error, Result};
+pub use features::Features;
+pub use options::{AtomFeatures, ReadOptions};
+pub use registry::{Entry, datasets, transforms};
+pub use split::Split;
+pub use targets::{Level, TargetKind, Targets, UNLABELLED};
+pub use transform::Transform;

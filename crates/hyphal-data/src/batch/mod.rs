@@ -1,0 +1,120 @@
+//! Block-diagonal batches of a dataset's graphs.
+
+mod ahead;
+
+use std::sync::Arc;
+
+use hyphal_core::{Input, Random, Rows, Tensor};
+
+use crate::error::{ensure, error};
+use crate::{Dataset, Level, Result, dataset};
+use ahead::Ahead;
+
+/// Some of a dataset's graphs, joined into one input.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    input: Input,
+    targets: Option<Tensor>,
+    members: Vec<u32>,
+}
+
+impl Batch {
+    /// The graphs and their features.
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    /// The rows of [`Targets::values`](crate::Targets::values) for the batch's graphs, or for its nodes.
+    pub fn targets(&self) -> Option<&Tensor> {
+        self.targets.as_ref()
+    }
+
+    /// Which of the dataset's graphs these are, in the batch's order.
+    pub fn members(&self) -> &[u32] {
+        &self.members
+    }
+
+    fn build(dataset: &Dataset, members: &[u32]) -> Result<Self> {
+        let selection = dataset.graph().select_members(members)?;
+        let nodes = dataset.node_features().take(selection.nodes())?;
+        let edges = dataset.edge_features().map(|edges| edges.take(selection.edges())).transpose()?;
+        let targets = dataset.targets().map(|targets| match targets.level() {
+            Level::Node => targets.values().take(selection.nodes()),
+            Level::Graph => targets
+                .values()
+                .take(&Tensor::new(members.to_vec(), &[members.len()])?.with_rows(Rows::Graphs)),
+        });
+        let input = dataset::input(selection.graph().clone(), &nodes, edges.as_ref());
+        Ok(Self { input, targets: targets.transpose()?, members: members.to_vec() })
+    }
+}
+
+/// A plan for serving some of a dataset's graphs in batches, epoch after epoch.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Batches {
+    dataset: Arc<Dataset>,
+    members: Vec<u32>,
+    size: usize,
+    seed: Option<u64>,
+}
+
+impl Batches {
+    /// Serves the graphs `members` in the order given, `size` at a time. The last batch may be smaller.
+    pub fn new(dataset: &Dataset, members: &[u32], size: usize) -> Result<Self> {
+        ensure!(size > 0, "the batch size must be at least 1");
+        let count = dataset.graph().member_count();
+        if let Some(member) = members.iter().find(|&&member| member as usize >= count) {
+            return Err(error!("cannot batch graph {member}: there are only {count} graphs"));
+        }
+        Ok(Self { dataset: Arc::new(dataset.clone()), members: members.to_vec(), size, seed: None })
+    }
+
+    /// For training: the order is a function of `seed` and the epoch, and each batch's graph comes prepared for
+    /// the backward pass.
+    pub fn shuffled(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// The number of batches in an epoch.
+    pub fn count(&self) -> usize {
+        self.members.len().div_ceil(self.size)
+    }
+
+    /// The batches of one epoch. Unless work is limited to one thread, they are built ahead on a thread of
+    /// their own while the caller trains.
+    pub fn epoch(&self, epoch: u64) -> Epoch {
+        let Self { dataset, mut members, size, seed } = self.clone();
+        if let Some(seed) = seed {
+            Random::new(seed).stream(epoch).shuffle(&mut members);
+        }
+        let batches = (0..members.len()).step_by(size).map(move |start| {
+            let rest = &members[start..];
+            let batch = Batch::build(&dataset, &rest[..size.min(rest.len())])?;
+            if seed.is_some() {
+                batch.input.graph().prepare();
+            }
+            Ok(batch)
+        });
+        if rayon::current_num_threads() == 1 || self.count() < 2 {
+            return Epoch(Box::new(batches));
+        }
+        match Ahead::spawn(batches) {
+            Ok(ahead) => Epoch(Box::new(ahead)),
+            Err(cause) => {
+                Epoch(Box::new([Err(error!("cannot start a thread for batches: {cause}"))].into_iter()))
+            }
+        }
+    }
+}
+
+/// An iterator over the batches of one epoch; see [`Batches::epoch`]. It may be dropped at any point.
+pub struct Epoch(Box<dyn Iterator<Item = Result<Batch>> + Send>);
+
+impl Iterator for Epoch {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next()
+    }
+}

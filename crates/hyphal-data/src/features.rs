@@ -1,0 +1,114 @@
+//! What a model is told about each node or edge.
+
+use hyphal_core::{DType, Rows, Tensor};
+
+use crate::Result;
+use crate::error::{ensure, error};
+
+/// The most columns that features may have. A wider matrix would need a first layer too large to train.
+pub(crate) const MAX_WIDTH: usize = 1 << 24;
+
+/// A row for each node or edge: numbers, or categories for a model to embed.
+#[derive(Debug, Clone)]
+pub struct Features {
+    tensor: Tensor,
+    cardinalities: Option<Vec<usize>>,
+}
+
+impl Features {
+    /// Finite numbers of shape `[rows, columns]`, dense or sparse.
+    pub fn numbers(tensor: Tensor) -> Result<Self> {
+        check_matrix(&tensor, DType::F32)?;
+        match tensor.first_non_finite() {
+            Some((row, column)) => {
+                Err(error!("the feature at row {row}, column {column} is NaN or infinite"))
+            }
+            None => Ok(Self { tensor, cardinalities: None }),
+        }
+    }
+
+    /// `U32` indices of shape `[rows, columns]`, where column `c` has `cardinalities[c]` categories.
+    pub fn categories(tensor: Tensor, cardinalities: Vec<usize>) -> Result<Self> {
+        check_matrix(&tensor, DType::U32)?;
+        Self::from_indices(tensor.to_vec()?, cardinalities, tensor.width())
+    }
+
+    /// [`Features::categories`] from row-major indices, which are not copied.
+    pub(crate) fn from_indices(indices: Vec<u32>, cardinalities: Vec<usize>, width: usize) -> Result<Self> {
+        let given = cardinalities.len();
+        ensure!(given == width, "features have {width} columns but {given} cardinalities");
+        for (row, indices) in indices.chunks(width).enumerate() {
+            for (column, (&index, &count)) in indices.iter().zip(&cardinalities).enumerate() {
+                ensure!(
+                    (index as usize) < count,
+                    "the feature at row {row}, column {column} is category {index}, but there are only {count}"
+                );
+            }
+        }
+        let shape = [indices.len() / width, width];
+        Ok(Self { tensor: Tensor::new(indices, &shape)?, cardinalities: Some(cardinalities) })
+    }
+
+    /// The values: `F32` numbers or `U32` categories, of shape `[rows, columns]`.
+    pub fn tensor(&self) -> &Tensor {
+        &self.tensor
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.tensor.width()
+    }
+
+    /// How many categories each column has; `None` for numbers.
+    pub fn cardinalities(&self) -> Option<&[usize]> {
+        self.cardinalities.as_deref()
+    }
+
+    pub(crate) fn with_rows(self, rows: Rows) -> Self {
+        Self { tensor: self.tensor.with_rows(rows), ..self }
+    }
+
+    /// The rows at `index`, a `U32` tensor.
+    pub(crate) fn take(&self, index: &Tensor) -> Result<Self> {
+        Ok(Self { tensor: self.tensor.take(index)?, cardinalities: self.cardinalities.clone() })
+    }
+}
+
+fn check_matrix(tensor: &Tensor, dtype: DType) -> Result<()> {
+    let shape = tensor.shape();
+    ensure!(shape.len() == 2, "features need the shape [rows, columns], not {shape:?}");
+    ensure!((1..=MAX_WIDTH).contains(&shape[1]), "features need 1 to {MAX_WIDTH} columns, not {}", shape[1]);
+    ensure!(tensor.dtype() == dtype, "these features must be {dtype:?}, not {:?}", tensor.dtype());
+    Ok(())
+}
+
+/// Builds a sparse matrix of numbers row by row.
+pub(crate) struct SparseRows {
+    offsets: Vec<u32>,
+    columns: Vec<u32>,
+    values: Vec<f32>,
+}
+
+impl SparseRows {
+    pub(crate) fn with_capacity(rows: usize, entries: usize) -> Self {
+        let mut offsets = Vec::with_capacity(rows + 1);
+        offsets.push(0);
+        Self { offsets, columns: Vec::with_capacity(entries), values: Vec::with_capacity(entries) }
+    }
+
+    /// Adds a row whose columns ascend. Zeros are not stored.
+    pub(crate) fn push(&mut self, row: impl IntoIterator<Item = (u32, f32)>) -> Result<()> {
+        for (column, value) in row.into_iter().filter(|&(_, value)| value != 0.0) {
+            self.columns.push(column);
+            self.values.push(value);
+        }
+        let end = u32::try_from(self.columns.len());
+        self.offsets.push(end.map_err(|_| error!("features hold more than {} values", u32::MAX))?);
+        Ok(())
+    }
+
+    /// The rows as features, stored dense if that is faster.
+    pub(crate) fn finish(self, width: usize) -> Result<Features> {
+        Features::numbers(Tensor::sparse(self.offsets, self.columns, self.values, width)?.compact()?)
+    }
+}

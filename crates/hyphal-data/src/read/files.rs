@@ -1,0 +1,196 @@
+//! The files of a folder or an archive, read by name whether they are plain, zipped or gzipped.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use flate2::read::MultiGzDecoder;
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use crate::error::{ensure, error, listed};
+use crate::{Error, Result};
+
+/// Deflate cannot expand its input more than this, so a greater claim is false.
+const MOST_EXPANSION: u64 = 1032;
+
+/// An open file.
+pub(super) struct Contents<'a> {
+    pub(super) bytes: &'a mut dyn Read,
+    /// A bound on the length, against which to hold what a header claims.
+    pub(super) most_bytes: u64,
+}
+
+struct Member {
+    /// The name without its folder or `.gz`.
+    name: String,
+    gzipped: bool,
+    /// The file, or the archive that holds it.
+    path: PathBuf,
+    /// Its index and full name in the archive.
+    entry: Option<(usize, String)>,
+}
+
+impl Member {
+    fn new(path: &Path, entry: Option<(usize, String)>) -> Self {
+        let name = match &entry {
+            Some((_, name)) => name.rsplit(['/', '\\']).next().unwrap_or_default().into(),
+            None => path.file_name().unwrap_or_default().to_string_lossy(),
+        };
+        let plain = strip_suffix(&name, ".gz");
+        Self { name: plain.unwrap_or(&name).into(), gzipped: plain.is_some(), path: path.into(), entry }
+    }
+
+    fn place(&self) -> String {
+        match &self.entry {
+            Some((_, name)) => format!("{}/{}", self.path.display(), name.replace("//", "/")),
+            None => self.path.display().to_string(),
+        }
+    }
+
+    fn read<T>(&self, parse: impl FnOnce(Contents) -> Result<T>) -> Result<T> {
+        let mut file = File::open(&self.path)?;
+        let length = file.metadata()?.len();
+        let unpack = |bytes: &mut dyn Read, length: u64| {
+            if !self.gzipped {
+                return parse(Contents { bytes, most_bytes: length });
+            }
+            let most_bytes = length.saturating_mul(MOST_EXPANSION);
+            parse(Contents { bytes: &mut MultiGzDecoder::new(bytes), most_bytes })
+        };
+        let Some((index, _)) = self.entry else { return unpack(&mut file, length) };
+        let mut archive = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
+        let mut entry = archive.by_index(index).map_err(unreadable)?;
+        let (size, packed) = (entry.size(), entry.compressed_size().min(length));
+        ensure!(size / MOST_EXPANSION <= packed, "the archive claims {size} bytes, but stores only {packed}");
+        unpack(&mut entry, size)
+    }
+}
+
+pub(super) struct Files {
+    members: Vec<Member>,
+    /// The name of the file, folder or archive itself, without an extension.
+    title: String,
+}
+
+impl Files {
+    /// The files in a folder (and in its `raw` folder, where PyG keeps them), those in an archive, or one file.
+    pub(super) fn at(path: &Path) -> Result<Self> {
+        let title = path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into();
+        let mut files = Self { members: Vec::new(), title };
+        if path.is_dir() {
+            files.add_folder(path)?;
+            if path.join("raw").is_dir() {
+                files.add_folder(&path.join("raw"))?;
+            }
+        } else if is_archive(path) {
+            files.add_archive(path)?;
+        } else {
+            files.members.push(Member::new(path, None));
+        }
+        Ok(files)
+    }
+
+    /// Adds the entries of the one archive among the files, if there is one.
+    pub(super) fn look_inside_only_archive(&mut self) -> Result<()> {
+        let archives: Vec<_> = self.members.iter().filter(|member| is_archive(&member.path)).collect();
+        let names = listed(archives.iter().map(|member| &member.name));
+        ensure!(archives.len() < 2, "it holds several archives ({names}): name the one to read");
+        archives.first().map(|member| member.path.clone()).map_or(Ok(()), |path| self.add_archive(&path))
+    }
+
+    /// Adds the files beside `file`; beside an archive, only stored folds, since the rest is no part of it.
+    pub(super) fn add_neighbors(&mut self, file: &Path) {
+        let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // A folder that can't be listed is no fault until a reader misses a file.
+        let mut neighbors = list(folder).unwrap_or_default();
+        neighbors.retain(|member| !is_archive(file) || member.name.ends_with(".index"));
+        neighbors.retain(|member| !self.has(&member.name));
+        self.members.extend(neighbors);
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        self.members.extend(list(folder)?);
+        Ok(())
+    }
+
+    fn add_archive(&mut self, path: &Path) -> Result<()> {
+        let list = || {
+            let archive = ZipArchive::new(BufReader::new(File::open(path)?))?;
+            let member =
+                |(index, name): (_, Result<_, _>)| Ok(Member::new(path, Some((index, String::from(name?)))));
+            archive.file_names().enumerate().map(member).collect::<Result<Vec<_>, ZipError>>()
+        };
+        let members = list().map_err(|cause| unreadable(cause).in_file(path.display()))?;
+        self.members.extend(members.into_iter().filter(is_visible));
+        Ok(())
+    }
+
+    pub(super) fn title(&self) -> &str {
+        &self.title
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().map(|member| member.name.as_str())
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(move |member| member.name.eq_ignore_ascii_case(name))
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.named(name).next().is_some()
+    }
+
+    /// How messages name a file.
+    pub(super) fn place(&self, name: &str) -> String {
+        self.named(name).next().map_or_else(|| name.into(), Member::place)
+    }
+
+    /// Parses a file, and names it in any error.
+    pub(super) fn read<T>(&self, name: &str, parse: impl FnOnce(Contents) -> Result<T>) -> Result<T> {
+        let mut matches = self.named(name);
+        let member = matches.next().ok_or_else(|| error!("{name} is missing"))?;
+        if let Some(other) = matches.next() {
+            return Err(error!("{name} is there twice, as {} and {}", member.place(), other.place()));
+        }
+        member.read(parse).map_err(|error| error.in_file(member.place()))
+    }
+}
+
+fn list(folder: &Path) -> io::Result<Vec<Member>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths
+        .iter()
+        .filter(|path| path.is_file())
+        .map(|path| Member::new(path, None))
+        .filter(is_visible)
+        .collect())
+}
+
+/// Leaves out an archive's folders, and what systems hide beside a user's files, such as macOS's `._NAME`.
+fn is_visible(member: &Member) -> bool {
+    !member.name.is_empty() && !member.name.starts_with('.')
+}
+
+pub(super) fn is_archive(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["zip", "npz"].iter().any(|end| extension.eq_ignore_ascii_case(end)))
+}
+
+fn unreadable(cause: ZipError) -> Error {
+    match cause {
+        ZipError::Io(cause) => cause.into(),
+        ZipError::InvalidArchive(cause) => {
+            error!("the archive is cut off or damaged, or is not a zip ({cause})")
+        }
+        cause => error!("the archive cannot be read: {cause}"),
+    }
+}
+
+/// [`str::strip_suffix`] in any letter case.
+pub(super) fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(stem)
+}

@@ -1,0 +1,116 @@
+//! Recognises the layout of a file, folder or archive, and hands it to that layout's reader.
+
+mod array;
+mod csr;
+mod files;
+mod matrix;
+mod npz;
+mod pickle;
+mod planetoid;
+mod smiles;
+mod tu;
+
+use std::path::Path;
+
+use crate::error::{ensure, error, listed};
+use crate::{Dataset, Entry, Error, ReadOptions, Result, generate};
+use files::Files;
+
+pub(crate) struct Layout {
+    pub(crate) entry: Entry,
+    /// The reading flags that mean something here.
+    flags: &'static [&'static str],
+    /// If a file of this name belongs to the layout, the key that its dataset's files share.
+    key: fn(&str) -> Option<&str>,
+    read: fn(&Files, &str, &ReadOptions) -> Result<Dataset>,
+}
+
+const TABLE: &str = "smiles";
+
+/// In order of precedence. Any text file may be a table, so that comes last.
+pub(crate) static LAYOUTS: [Layout; 4] = [
+    Layout {
+        entry: Entry {
+            name: "planetoid",
+            paper: "Yang, Cohen and Salakhutdinov 2016",
+            summary: "a folder of ind.NAME.* files, such as Cora, CiteSeer or PubMed",
+        },
+        flags: &[],
+        key: planetoid::key,
+        read: planetoid::read,
+    },
+    Layout {
+        entry: Entry {
+            name: "npz",
+            paper: "Shchur et al. 2018",
+            summary: "a .npz file with adj_* arrays, attr_* or attr_matrix, and labels",
+        },
+        flags: &[],
+        key: npz::key,
+        read: npz::read,
+    },
+    Layout {
+        entry: Entry {
+            name: "tu",
+            paper: "Morris et al. 2020",
+            summary: "a folder or zip with NAME_A.txt and NAME_graph_indicator.txt, such as MUTAG",
+        },
+        flags: &["--target", "--ignore"],
+        key: tu::key,
+        read: tu::read,
+    },
+    Layout {
+        entry: Entry {
+            name: TABLE,
+            paper: "Weininger 1988; features of Hu et al. 2020",
+            summary: "a .csv, .tsv, .txt or .smi table with a column of SMILES, gzipped or not",
+        },
+        flags: &["--smiles", "--target", "--target-kind", "--split-column", "--ignore", "--atom-features"],
+        key: smiles::key,
+        read: smiles::read,
+    },
+];
+
+pub(crate) fn open(source: &Path, options: &ReadOptions) -> Result<Dataset> {
+    if !source.try_exists()? {
+        return source.to_str().and_then(|name| generate::by_name(name, options)).unwrap_or_else(|| {
+            let names = listed(generate::GENERATORS.iter().map(|generator| generator.entry.name));
+            Err(error!("no such file or folder, and no dataset has this name (those that have one: {names})"))
+        });
+    }
+    let mut files = Files::at(source)?;
+    if source.is_dir() && recognise(&files, &LAYOUTS[..LAYOUTS.len() - 1]).is_none() {
+        files.look_inside_only_archive()?;
+    }
+    let (layout, keys) = recognise(&files, &LAYOUTS).ok_or_else(|| unknown_layout(source, &files))?;
+    if keys.len() > 1 && layout.entry.name == TABLE {
+        return Err(unknown_layout(source, &files));
+    }
+    ensure!(keys.len() == 1, "it holds several datasets ({}): name a file of the one to read", listed(&keys));
+    options.allow_only(layout.flags, &format!("the {} layout", layout.entry.name))?;
+    if !source.is_dir() {
+        // The dataset's other files, or an archive's stored folds, lie beside the file that was named.
+        files.add_neighbors(source);
+    }
+    (layout.read)(&files, &keys[0], options)
+}
+
+/// The first layout that claims any of the files, with the key of each dataset that it finds.
+fn recognise(files: &Files, layouts: &'static [Layout]) -> Option<(&'static Layout, Vec<String>)> {
+    layouts.iter().find_map(|layout| {
+        let mut keys: Vec<String> = files.names().filter_map(layout.key).map(String::from).collect();
+        keys.sort();
+        keys.dedup();
+        (!keys.is_empty()).then_some((layout, keys))
+    })
+}
+
+fn unknown_layout(source: &Path, files: &Files) -> Error {
+    let contents = match listed(files.names()) {
+        _ if source.is_file() && !files::is_archive(source) => String::new(),
+        names if names.is_empty() => " (it holds no files)".into(),
+        names => format!(" (it holds {names})"),
+    };
+    let known = LAYOUTS.iter().map(|layout| format!("\n  {}: {}", layout.entry.name, layout.entry.summary));
+    error!("not in a known layout{contents}. Name one of these:{}", known.collect::<String>())
+}

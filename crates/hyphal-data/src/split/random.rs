@@ -1,0 +1,75 @@
+//! Splits drawn from a seed, with each class spread evenly over the sets.
+
+use hyphal_core::Random;
+
+use crate::error::ensure;
+use crate::{Dataset, Result, Split, UNLABELLED};
+
+impl Split {
+    /// A stratified random split of the labelled nodes or graphs. `validation` and `test` are shares, such as 0.1,
+    /// and the rest is for training.
+    pub fn random(dataset: &Dataset, validation: f64, test: f64, seed: u64) -> Result<Self> {
+        ensure!(
+            validation > 0.0 && test > 0.0 && validation + test < 1.0,
+            "the validation and test shares must be above 0 and sum to less than 1, not {validation} and {test}"
+        );
+        let (ids, unit) = (by_stratum(dataset, &mut Random::new(seed))?, dataset.split_unit());
+        let count = ids.len();
+        ensure!(count >= 3, "a split needs at least 3 labelled {}s, and there are {count}", unit.name());
+        let size = |share: f64, most: usize| ((share * count as f64).round() as usize).clamp(1, most);
+        let test_size = size(test, count - 2);
+        let validation_size = size(validation, count - test_size - 1);
+        let (held_out, train) = take_evenly(&ids, test_size + validation_size);
+        let (test, validation) = take_evenly(&held_out, test_size);
+        Self::new(unit, train, validation, test)
+    }
+
+    /// Stratified `k`-fold cross-validation. Split `i` tests on fold `i`, validates on the fold before it, and
+    /// trains on the other `k - 2`.
+    pub fn folds(dataset: &Dataset, k: usize, seed: u64) -> Result<Vec<Self>> {
+        ensure!(k >= 3, "there must be at least 3 folds (training, validation and test), not {k}");
+        let (ids, unit) = (by_stratum(dataset, &mut Random::new(seed))?, dataset.split_unit());
+        ensure!(ids.len() >= k, "{k} folds need {k} labelled {}s, and there are {}", unit.name(), ids.len());
+        let split = |fold: usize| {
+            let (mut train, mut validation, mut test) = (Vec::new(), Vec::new(), Vec::new());
+            for (at, &id) in ids.iter().enumerate() {
+                match at % k {
+                    dealt if dealt == fold => test.push(id),
+                    dealt if (dealt + 1) % k == fold => validation.push(id),
+                    _ => train.push(id),
+                }
+            }
+            Self::new(unit, train, validation, test)
+        };
+        (0..k).map(split).collect()
+    }
+}
+
+/// The labelled ids, one stratum after another, in random order inside each.
+fn by_stratum(dataset: &Dataset, random: &mut Random) -> Result<Vec<u32>> {
+    let strata = dataset.strata()?;
+    let labelled = (0..strata.len() as u32).filter(|&id| strata[id as usize] != UNLABELLED);
+    Ok(shuffled_in_strata(labelled.collect(), &strata, random))
+}
+
+fn shuffled_in_strata(mut ids: Vec<u32>, strata: &[u32], random: &mut Random) -> Vec<u32> {
+    random.shuffle(&mut ids);
+    ids.sort_by_key(|&id| strata[id as usize]);
+    ids
+}
+
+/// Takes `count` ids at even steps, so that every stretch of `ids` gives its share. Returns them and the rest.
+fn take_evenly(ids: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
+    let due = |seen: usize| (2 * seen as u64 * count as u64 + ids.len() as u64) / (2 * ids.len() as u64);
+    let (mut taken, mut rest) = (Vec::with_capacity(count), Vec::with_capacity(ids.len() - count));
+    for (at, &id) in ids.iter().enumerate() {
+        if due(at + 1) > due(at) { taken.push(id) } else { rest.push(id) }
+    }
+    (taken, rest)
+}
+
+/// Draws a stratified tenth of `train` to validate on. Returns it and the rest.
+pub(crate) fn draw_validation(train: Vec<u32>, strata: &[u32], seed: u64) -> (Vec<u32>, Vec<u32>) {
+    let count = train.len().div_ceil(10);
+    take_evenly(&shuffled_in_strata(train, strata, &mut Random::new(seed)), count)
+}
