@@ -1,1 +1,40 @@
-//! Fast, repeatable graph neural networks: a library and a command line.
+//! Fast, repeatable graph neural networks.
+//!
+//! A model is any [`Layer`], and a [`Trainer`](train::Trainer) fits it to a [`Dataset`](data::Dataset):
+//!
+//! ```
+//! use hyphal::data::{Dataset, ReadOptions};
+//! use hyphal::nn::{Embedding, Linear};
+//! use hyphal::train::Trainer;
+//! use hyphal::{Input, Reduce, Scope};
+//!
+//! let model = |scope: &Scope, input: &Input| {
+//!     let x = Embedding::new(&[7], 16).apply(&scope.at("embed"), input.nodes())?;
+//!     let heard = input.graph().propagate(Reduce::Sum, |edge| edge.source(&x))?;
+//!     Linear::new(6).apply(&scope.at("head"), &heard.add(&x)?.batch_norm(&scope.at("norm"))?.relu()?)
+//! };
+//! let dataset = Dataset::open("cluster:60", &ReadOptions::new())?;
+//! let fit = Trainer::new(&dataset)?.epochs(3).fit(&model, &dataset.splits()[0])?;
+//! assert_eq!(fit.predict(&dataset.input())?.shape(), [dataset.graph().node_count(), 6]);
+//! # Ok::<(), hyphal::Error>(())
+//! ```
+//!
+//! Tensors, graphs and message passing are at the root. [`data`] reads and splits datasets, [`nn`] has the
+//! layers and optimisers, and [`train::Experiment`] is all that `hyphal train` does.
+
+pub mod metric;
+pub mod store;
+mod summary;
+pub mod task;
+pub mod train;
+
+pub use hyphal_core::*;
+#[doc(inline)]
+pub use hyphal_data as data;
+#[doc(inline)]
+pub use hyphal_nn as nn;
+pub use summary::Summary;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/training.md")]
+struct Manual;

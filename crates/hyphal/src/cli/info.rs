@@ -1,0 +1,56 @@
+//! `hyphal info`.
+
+use hyphal::data::Dataset;
+use hyphal::{Result, Summary};
+
+use crate::arguments::{Common, Data};
+use crate::output::{self, counted, grouped};
+
+const MOST_TARGETS_SHOWN: usize = 12;
+
+pub fn run(data: &Data, common: &Common) -> Result<()> {
+    let summary = Summary::of(&Dataset::open(&data.source, &data.options(common).targets_optional())?)?;
+    output::print(common, &summary, plain)?;
+    summary.warnings.iter().for_each(|warning| output::remark("warning", warning));
+    Ok(())
+}
+
+fn plain(summary: &Summary) -> String {
+    let mut nodes = grouped(summary.nodes);
+    if summary.unreached_nodes > 0 {
+        nodes += &format!(" ({} with no incoming edge)", grouped(summary.unreached_nodes));
+    }
+    let mut rows = vec![
+        ("name", summary.name.clone()),
+        ("graphs", grouped(summary.graphs)),
+        ("nodes", nodes),
+        ("edges", format!("{} (each direction counted)", grouped(summary.edges))),
+        ("features", format!("{} ({})", grouped(summary.features), summary.feature_kind)),
+        ("edge features", grouped(summary.edge_features)),
+    ];
+    if let (Some(task), Some(kind), Some(metric)) = (summary.task, summary.target_kind, summary.metric) {
+        rows.push(("task", format!("{task} {kind}, scored by {metric}")));
+        rows.push((kind, targets(&summary.targets)));
+    }
+    rows.push(("splits", splits(&summary.splits)));
+    rows.extend(summary.notes.iter().map(|note| ("note", note.clone())));
+    output::columns(&rows.into_iter().map(|(name, value)| [name.into(), value]).collect::<Vec<_>>())
+}
+
+fn targets(targets: &[(String, usize)]) -> String {
+    let (shown, others) = targets.split_at(targets.len().min(MOST_TARGETS_SHOWN));
+    let shown: Vec<_> = shown.iter().map(|(name, count)| format!("{name:?} ({})", grouped(*count))).collect();
+    let more = if others.is_empty() { String::new() } else { format!(" and {} more", grouped(others.len())) };
+    shown.join(", ") + &more
+}
+
+fn splits(splits: &[[usize; 3]]) -> String {
+    let Some([train, validation, test]) = splits.first().map(|sizes| sizes.map(grouped)) else {
+        return "none stored".into();
+    };
+    let first = if splits.len() > 1 { "the first has " } else { "" };
+    format!(
+        "{}: {first}{train} train, {validation} validation, {test} test",
+        counted(splits.len(), "stored split")
+    )
+}

@@ -1,0 +1,40 @@
+//! The `hyphal` command. Each subcommand is a thin call of the library.
+
+mod arguments;
+mod config;
+mod info;
+mod list;
+mod output;
+mod progress;
+mod train;
+mod values;
+
+use std::process::ExitCode;
+
+use hyphal::{Error, Result};
+
+use arguments::{Arguments, Command, Device};
+
+fn main() -> ExitCode {
+    match config::parse(std::env::args_os().collect()).and_then(run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::remark("error", &error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Arguments { command, common }: Arguments) -> Result<()> {
+    if common.device == Device::Cuda {
+        return Err(Error::new(
+            "--device cuda",
+            "this build of hyphal has no CUDA support; use --device cpu",
+        ));
+    }
+    hyphal::with_threads(common.threads, || match command {
+        Command::Info(data) => info::run(&data, &common),
+        Command::Train(flags) => train::run(*flags, &common),
+        Command::List { kind } => list::run(kind, &common),
+    })?
+}

@@ -1,0 +1,52 @@
+//! The two streams: results on standard output, and all else on standard error.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use hyphal::{Error, Result};
+use indicatif::HumanCount;
+use serde::Serialize;
+
+use crate::arguments::Common;
+
+/// Prints a command's result, as JSON or as the text that `plain` makes of it.
+pub fn print<T: Serialize + ?Sized>(common: &Common, result: &T, plain: impl Fn(&T) -> String) -> Result<()> {
+    let write = || {
+        let text = if common.json { serde_json::to_string_pretty(result)? + "\n" } else { plain(result) };
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+    };
+    match write() {
+        // A reader that has gone, as `head` does, has all that it wanted.
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new("standard output", cause.to_string()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints a note, warning or error. If standard error is closed, there is nowhere left to say so.
+pub fn remark(kind: &str, text: impl Display) {
+    let _ = writeln!(io::stderr(), "{kind}: {text}");
+}
+
+/// Rows with their cells lined up.
+pub fn columns<const N: usize>(rows: &[[String; N]]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let padded =
+            |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 3 - cell.chars().count());
+        row.iter().zip(widths).map(padded).collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Such as "1 run" and "2,708 nodes".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+pub fn grouped(count: usize) -> String {
+    HumanCount(count as u64).to_string()
+}

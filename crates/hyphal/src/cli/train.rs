@@ -1,0 +1,247 @@
+//! `hyphal train`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use hyphal::data::{Dataset, Level, Transform};
+use hyphal::metric::Metric;
+use hyphal::nn::Norm;
+use hyphal::nn::model::{Settings, Watch, activation_named};
+use hyphal::nn::optim::{Method, Schedule};
+use hyphal::train::{Experiment, Options, Report, Splitting};
+use hyphal::{Activation, Error, Result};
+
+use crate::arguments::{Common, Data};
+use crate::output::{self, counted};
+use crate::progress::Bar;
+use crate::values;
+
+#[derive(Args)]
+#[command(after_help = "Settings that are left out follow the model's paper; --json shows them all.")]
+pub struct Flags {
+    /// Read settings from a TOML file whose keys are these flags' names; flags win
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    data: Data,
+    #[command(flatten)]
+    model: Model,
+    #[command(flatten)]
+    training: Training,
+    #[command(flatten)]
+    evaluation: Evaluation,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+struct Model {
+    /// What the targets belong to [default: as the data has it]
+    #[arg(long, ignore_case = true, value_parser = values::task())]
+    task: Option<Level>,
+    /// The model; auto picks one to suit the data
+    #[arg(long, value_name = "NAME", ignore_case = true, default_value = values::AUTO, value_parser = values::model())]
+    model: String,
+    /// Message-passing layers
+    #[arg(long, value_name = "N")]
+    layers: Option<usize>,
+    /// The width of a hidden layer, over all its heads
+    #[arg(long, value_name = "N")]
+    hidden: Option<usize>,
+    /// Attention heads of a hidden layer
+    #[arg(long, value_name = "N")]
+    heads: Option<usize>,
+    /// Attention heads of the last layer, which are averaged
+    #[arg(long, value_name = "N")]
+    output_heads: Option<usize>,
+    /// relu, leaky-relu, elu, gelu, silu, sigmoid, tanh, softplus or none
+    #[arg(long, value_name = "NAME", value_parser = activation_named)]
+    activation: Option<Activation>,
+    /// The chance of dropping a hidden number or an attention weight
+    #[arg(long, value_name = "P")]
+    dropout: Option<f64>,
+    /// The chance of dropping an input feature
+    #[arg(long, value_name = "P")]
+    input_dropout: Option<f64>,
+    /// none, batch or layer
+    #[arg(long, value_name = "NAME")]
+    norm: Option<Norm>,
+    /// How a graph's nodes become one row
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = values::pool())]
+    pool: Option<String>,
+    /// Change the data first (repeatable; see `hyphal list transforms`)
+    #[arg(long, value_name = "NAME", help_heading = "Data")]
+    transform: Vec<Transform>,
+    /// Don't scale bag-of-words features to sum to 1, as the recipes for one graph do
+    #[arg(long, help_heading = "Data")]
+    raw_features: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Training")]
+struct Training {
+    /// adam, adamw or sgd[:MOMENTUM]
+    #[arg(long, value_name = "NAME", value_parser = values::optimizer)]
+    optimizer: Option<Method>,
+    /// The learning rate
+    #[arg(long, value_name = "RATE")]
+    lr: Option<f64>,
+    /// constant, cosine[:WARM_UP], step[:EVERY[:FACTOR]] or plateau[:PATIENCE[:LEAST]]
+    #[arg(long, value_name = "NAME", value_parser = values::schedule)]
+    schedule: Option<Schedule>,
+    /// The strength of weight decay
+    #[arg(long, value_name = "X")]
+    weight_decay: Option<f64>,
+    /// Scale the gradients down when their norm is above this
+    #[arg(long, value_name = "NORM")]
+    clip: Option<f64>,
+    /// The most epochs to run
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// Graphs in a batch, where there are many
+    #[arg(long, value_name = "N")]
+    batch_size: Option<usize>,
+    /// How a graph is fitted into memory
+    #[arg(long, ignore_case = true, default_value = values::AUTO, value_parser = values::scale())]
+    scale: String,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Evaluation")]
+struct Evaluation {
+    /// The score to report [default: the dataset's own, else accuracy, roc_auc or rmse]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = values::metric())]
+    metric: Option<Metric>,
+    /// The validation figure that picks the best epoch
+    #[arg(long, value_name = "FIGURE", ignore_case = true, value_parser = values::watch())]
+    watch: Option<Watch>,
+    /// Stop after this many epochs without progress on validation (0: never)
+    #[arg(long, value_name = "N")]
+    patience: Option<usize>,
+    /// Epochs between validations (0: only at the end) [default: 1]
+    #[arg(long, value_name = "N")]
+    eval_every: Option<usize>,
+    /// Train this many times, on successive seeds and stored splits [default: 1]
+    #[arg(long, value_name = "N")]
+    runs: Option<usize>,
+    /// Cross-validate: each fold tests once, and the fold before it validates
+    #[arg(long, value_name = "K", conflicts_with = "split")]
+    folds: Option<usize>,
+    /// The dataset's own split, or a random 80/10/10 one [default: public if there is one]
+    #[arg(long, ignore_case = true, value_parser = values::split())]
+    split: Option<Splitting>,
+    /// Skip the baselines
+    #[arg(long)]
+    no_baselines: bool,
+}
+
+pub fn run(Flags { data, model, training, evaluation, config: _ }: Flags, common: &Common) -> Result<()> {
+    let options = options(model, training, evaluation, common.seed);
+    if data.split_column.is_some()
+        && options.splitting.is_some_and(|splitting| splitting != Splitting::Public)
+    {
+        let cause = "it would have no effect beside --folds or --split random; --ignore leaves a column out";
+        return Err(Error::new("--split-column", cause));
+    }
+    let dataset = Dataset::open(&data.source, &data.options(common))?;
+    let early_warnings = dataset.warnings().to_vec();
+    early_warnings.iter().for_each(|warning| output::remark("warning", warning));
+    if let Some(targets) = dataset.targets().filter(|_| dataset.is_molecules()) {
+        output::remark("note", format!("predicting {}", targets.names().join(", ")));
+    }
+    let experiment = Experiment::new(dataset, &options)?;
+    experiment.notes().iter().for_each(|note| output::remark("note", note));
+
+    let report = {
+        let mut bar = Bar::new();
+        experiment.run(|stage, progress| bar.show(stage, progress))?
+    };
+    let late_warnings = report.warnings.iter().filter(|warning| !early_warnings.contains(warning));
+    late_warnings.for_each(|warning| output::remark("warning", warning));
+    output::print(common, &report, plain)
+}
+
+/// Takes every flag apart by name, so that the compiler finds one that is left unused.
+fn options(model: Model, training: Training, evaluation: Evaluation, seed: u64) -> Options {
+    let mut options = Options::default();
+    let mut settings = Settings::default();
+    let (name, folds, split);
+    Model {
+        task: options.task,
+        model: name,
+        layers: settings.layers,
+        hidden: settings.hidden,
+        heads: settings.heads,
+        output_heads: settings.output_heads,
+        activation: settings.activation,
+        dropout: settings.dropout,
+        input_dropout: settings.input_dropout,
+        norm: settings.norm,
+        pool: settings.pool,
+        transform: options.transforms,
+        raw_features: options.raw_features,
+    } = model;
+    Training {
+        optimizer: options.optimizer,
+        lr: options.rate,
+        schedule: options.schedule,
+        weight_decay: options.weight_decay,
+        clip: options.clip_norm,
+        epochs: options.epochs,
+        batch_size: options.batch_size,
+        // Both of its values mean whole graphs.
+        scale: _,
+    } = training;
+    Evaluation {
+        metric: options.metric,
+        watch: options.watch,
+        patience: options.patience,
+        eval_every: options.eval_every,
+        runs: options.runs,
+        folds,
+        split,
+        no_baselines: options.no_baselines,
+    } = evaluation;
+    options.model = (name != values::AUTO).then_some(name);
+    options.splitting = folds.map(Splitting::Folds).or(split);
+    (options.architecture, options.seed) = (settings, seed);
+    options
+}
+
+fn plain(report: &Report) -> String {
+    let Report { dataset, task, model, metric, test, test_std, validation, split, .. } = report;
+    let runs = report.runs.len();
+    let splits = if *split == "folds" {
+        counted(runs, "fold")
+    } else {
+        format!("{split} split, {}", counted(runs, "run"))
+    };
+    let spread = if runs > 1 { format!(" ± {}", figure(*test_std)) } else { String::new() };
+    let mut scores = vec![
+        [metric.to_string(), "test".into(), "validation".into()],
+        [model.clone(), figure(*test) + &spread, figure(*validation)],
+    ];
+    let baselines = report.baselines.iter();
+    scores
+        .extend(baselines.map(|(name, &score)| [format!("{name} (baseline)"), figure(score), String::new()]));
+    let others = report.metrics.iter().filter(|&(other, _)| other != metric);
+    let others: Vec<_> = others.map(|(name, &score)| format!("{name} {}", figure(score))).collect();
+    let epoch = std::time::Duration::from_secs_f64(report.seconds_per_epoch);
+    format!(
+        "{dataset}: {task} task, {splits}\n\n{}\nalso on test: {}\n{}, {} of {epoch:.1?} on the {}, final training loss {}\n",
+        output::columns(&scores),
+        others.join(", "),
+        counted(report.parameters, "parameter"),
+        counted(report.epochs, "epoch"),
+        report.device,
+        figure(report.training_loss),
+    )
+}
+
+/// Four decimals, unless those would hide the number.
+fn figure(value: f64) -> String {
+    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        format!("{value:.4}")
+    } else {
+        format!("{value:.2e}")
+    }
+}

@@ -1,0 +1,102 @@
+//! Parsers of flags' values. Those made from a list of names suggest the nearest one.
+
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hyphal::data::Level;
+use hyphal::metric::Metric;
+use hyphal::nn::model::Watch;
+use hyphal::nn::optim::{Method, Schedule};
+use hyphal::nn::registry;
+use hyphal::train::Splitting;
+
+pub const AUTO: &str = "auto";
+
+/// The ways to fit a graph into memory: each one's name, paper and summary.
+pub const SCALES: [[&str; 3]; 2] = [
+    [AUTO, "Kipf and Welling 2017", "the best way that there is for the data, which is full"],
+    [
+        "full",
+        "Kipf and Welling 2017",
+        "every graph whole: one graph in one batch, or many graphs some at a time",
+    ],
+];
+
+fn one_of<T: Clone + Send + Sync + 'static>(
+    choices: impl IntoIterator<Item = (&'static str, T)>,
+) -> impl TypedValueParser<Value = T> {
+    let choices: Vec<_> = choices.into_iter().collect();
+    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).try_map(move |given| {
+        let choice = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given));
+        choice.map(|(_, value)| value.clone()).ok_or("it is not one of the choices")
+    })
+}
+
+fn names(names: impl IntoIterator<Item = &'static str>) -> impl TypedValueParser<Value = String> {
+    one_of(names.into_iter().map(|name| (name, name.to_owned())))
+}
+
+pub fn model() -> impl TypedValueParser<Value = String> {
+    names([AUTO].into_iter().chain(registry::models().map(|model| model.name())))
+}
+
+pub fn pool() -> impl TypedValueParser<Value = String> {
+    names(registry::pools().map(|pool| pool.name()))
+}
+
+pub fn scale() -> impl TypedValueParser<Value = String> {
+    names(SCALES.map(|[name, ..]| name))
+}
+
+pub fn task() -> impl TypedValueParser<Value = Level> {
+    one_of([Level::Node, Level::Graph].map(|level| (level.name(), level)))
+}
+
+pub fn metric() -> impl TypedValueParser<Value = Metric> {
+    one_of(Metric::ALL.iter().map(|&metric| (metric.name(), metric)))
+}
+
+pub fn split() -> impl TypedValueParser<Value = Splitting> {
+    one_of([("public", Splitting::Public), ("random", Splitting::Random)])
+}
+
+pub fn watch() -> impl TypedValueParser<Value = Watch> {
+    one_of([("loss", Watch::Loss), ("metric", Watch::Metric)])
+}
+
+pub fn optimizer(text: &str) -> Result<Method, String> {
+    match text.to_lowercase().split(':').collect::<Vec<_>>()[..] {
+        ["adam"] => Ok(Method::Adam),
+        ["adamw"] => Ok(Method::AdamW),
+        ["sgd", ref given @ ..] if given.len() <= 1 => Ok(Method::Sgd { momentum: part(given, 0, 0.0)? }),
+        _ => Err("choose adam, adamw or sgd[:MOMENTUM]".into()),
+    }
+}
+
+pub fn schedule(text: &str) -> Result<Schedule, String> {
+    match text.to_lowercase().split(':').collect::<Vec<_>>()[..] {
+        ["constant"] => Ok(Schedule::Constant),
+        ["cosine", ref given @ ..] if given.len() <= 1 => {
+            Ok(Schedule::Cosine { warm_up: part(given, 0, 0)? })
+        }
+        ["step", ref given @ ..] if given.len() <= 2 => {
+            Ok(Schedule::Step { every: part(given, 0, 50)?, factor: part(given, 1, 0.5)? })
+        }
+        ["plateau", ref given @ ..] if given.len() <= 2 => {
+            Ok(Schedule::Plateau { patience: part(given, 0, 10)?, least: part(given, 1, 1e-5)? })
+        }
+        _ => {
+            Err("choose constant, cosine[:WARM_UP], step[:EVERY[:FACTOR]] or plateau[:PATIENCE[:LEAST]]"
+                .into())
+        }
+    }
+}
+
+/// One of the numbers after a name's colon.
+fn part<T: FromStr<Err: ToString>>(given: &[&str], index: usize, default: T) -> Result<T, String> {
+    given.get(index).map_or(Ok(default), |text| {
+        text.parse().map_err(|cause: T::Err| {
+            format!("'{text}' is no number of the right kind ({})", cause.to_string())
+        })
+    })
+}

@@ -1,0 +1,263 @@
+//! Scores of predictions against the truth, defined as in scikit-learn.
+//!
+//! ```
+//! use hyphal::Tensor;
+//! use hyphal::metric::{Metric, Truth};
+//!
+//! let predictions = Tensor::new(vec![0.9_f32, 0.8, 0.3, 0.99], &[4, 1])?;
+//! let score = Metric::RocAuc.score(&predictions, Truth::Labels(&[1.0, 0.0, 1.0, f32::NAN]))?;
+//! assert_eq!(score.value(), 0.5);
+//! # Ok::<(), hyphal::Error>(())
+//! ```
+
+mod confusion;
+mod ranking;
+
+use std::fmt;
+use std::str::FromStr;
+
+use hyphal_core::{Error, Result, Tensor};
+use hyphal_data::UNLABELLED;
+use serde::{Serialize, Serializer};
+
+use confusion::Confusion;
+
+/// A way to score predictions. Over several target columns, it is the mean of the columns' scores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Metric {
+    /// The share of right answers. Of classes that tie, the first is the answer.
+    Accuracy,
+    /// Accuracy within each class that occurs, averaged over those classes.
+    BalancedAccuracy,
+    /// The harmonic mean of precision and recall: of the second class where there are two, else averaged over
+    /// classes.
+    F1,
+    /// The chance that a positive outranks a negative; a tie counts half. Over many classes, each against the
+    /// rest.
+    RocAuc,
+    /// The area under the precision-recall curve, in steps; tied scores share one step.
+    AveragePrecision,
+    /// The root of the mean squared error.
+    Rmse,
+    /// The mean absolute error.
+    Mae,
+}
+
+/// The right answers, row by row.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Truth<'a> {
+    /// A class for each row, or `u32::MAX` for none. Predictions hold a logit for each class.
+    Classes(&'a [u32]),
+    /// 0, 1, or NaN for a gap, laid out like the predictions, which are logits.
+    Labels(&'a [f32]),
+    /// Numbers, or NaN for a gap, laid out like the predictions.
+    Numbers(&'a [f32]),
+}
+
+/// The value of a metric, and the columns that it could not cover.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Score {
+    value: f64,
+    left_out: Vec<usize>,
+}
+
+impl Score {
+    /// The score. Shares run from 0 to 1.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// The columns left out of the mean: those with no truth, and for a ranking metric those with one kind of
+    /// answer.
+    pub fn left_out(&self) -> &[usize] {
+        &self.left_out
+    }
+}
+
+impl Metric {
+    /// Every metric.
+    pub const ALL: &[Metric] = &[
+        Self::Accuracy,
+        Self::BalancedAccuracy,
+        Self::F1,
+        Self::RocAuc,
+        Self::AveragePrecision,
+        Self::Rmse,
+        Self::Mae,
+    ];
+
+    /// The name on the command line and in its output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accuracy => "accuracy",
+            Self::BalancedAccuracy => "balanced_accuracy",
+            Self::F1 => "f1",
+            Self::RocAuc => "roc_auc",
+            Self::AveragePrecision => "ap",
+            Self::Rmse => "rmse",
+            Self::Mae => "mae",
+        }
+    }
+
+    /// Whether this is an error between numbers, so that lower is better. The rest score classes and labels.
+    pub fn is_error(self) -> bool {
+        matches!(self, Self::Rmse | Self::Mae)
+    }
+
+    /// Whether `score` is strictly better than `other`.
+    pub fn prefers(self, score: f64, other: f64) -> bool {
+        if self.is_error() { score < other } else { score > other }
+    }
+
+    /// Scores `predictions`, of shape `[rows, columns]`.
+    ///
+    /// It is an error if a prediction is not finite, if the metric doesn't suit the truth, or if it is
+    /// defined for no column.
+    pub fn score(self, predictions: &Tensor, truth: Truth) -> Result<Score> {
+        let (values, width) = (predictions.to_vec::<f32>()?, predictions.width());
+        self.check(&values, predictions.rows(), width, truth)
+            .map_err(|cause| Error::new(self.name(), cause))?;
+        let columns: Vec<(usize, Option<f64>)> = match truth {
+            Truth::Classes(classes) => self.of_classes(&values, width, classes),
+            Truth::Labels(truth) | Truth::Numbers(truth) => (0..width)
+                .map(|column| {
+                    let pairs = values.iter().zip(truth).skip(column).step_by(width);
+                    let known = pairs.filter(|(_, truth)| !truth.is_nan());
+                    (column, self.of_column(known.map(|(&value, &truth)| (value.into(), truth.into()))))
+                })
+                .collect(),
+        };
+        let value = mean(columns.iter().filter_map(|&(_, score)| score)).ok_or_else(|| {
+            let ranks = matches!(self, Self::RocAuc | Self::AveragePrecision);
+            let need = if ranks { "both a positive and a negative row" } else { "a row with a target" };
+            Error::new(self.name(), format!("it is undefined without {need}"))
+        })?;
+        let left_out = columns.iter().filter(|(_, score)| score.is_none()).map(|&(column, _)| column);
+        Ok(Score { value, left_out: left_out.collect() })
+    }
+
+    fn check(self, values: &[f32], rows: usize, width: usize, truth: Truth) -> Result<(), String> {
+        if self.is_error() != matches!(truth, Truth::Numbers(_)) {
+            let scored = if self.is_error() { "numbers" } else { "classes and labels" };
+            return Err(format!("it scores only {scored}"));
+        }
+        if width == 0 {
+            return Err("the predictions have no columns".into());
+        }
+        if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+            return Err(format!("the prediction in row {} is {}", at / width, values[at]));
+        }
+        let (given, wanted, fault) = match truth {
+            Truth::Classes(classes) => {
+                let unknown = classes.iter().find(|&&class| class != UNLABELLED && class as usize >= width);
+                (
+                    classes.len(),
+                    rows,
+                    unknown.map(|class| format!("class {class} has no column among {width}")),
+                )
+            }
+            Truth::Labels(labels) => {
+                let odd = labels.iter().find(|&&label| label != 0.0 && label != 1.0 && !label.is_nan());
+                (labels.len(), values.len(), odd.map(|label| format!("a label is {label}, not 0, 1 or NaN")))
+            }
+            Truth::Numbers(numbers) => {
+                let infinite = numbers.iter().find(|number| number.is_infinite());
+                (numbers.len(), values.len(), infinite.map(|number| format!("a target is {number}")))
+            }
+        };
+        if given != wanted {
+            return Err(format!("predictions of shape [{rows}, {width}] need {wanted} targets, not {given}"));
+        }
+        fault.map_or(Ok(()), Err)
+    }
+
+    fn of_classes(self, logits: &[f32], width: usize, classes: &[u32]) -> Vec<(usize, Option<f64>)> {
+        let rows = logits.chunks(width).zip(classes).filter(|&(_, &class)| class != UNLABELLED);
+        let rows = rows.map(|(logits, &class)| (logits, class as usize));
+        if !matches!(self, Self::RocAuc | Self::AveragePrecision) {
+            let answers = rows.map(|(logits, class)| (first_largest(logits), class));
+            return vec![(0, self.of_confusion(&Confusion::count(width, answers)))];
+        }
+        let first_positive = usize::from(width == 2);
+        let against_rest = |positive: usize| {
+            let pairs =
+                rows.clone().map(|(logits, class)| (log_odds(logits, positive), (class == positive).into()));
+            (positive, self.of_column(pairs))
+        };
+        (first_positive..width).map(against_rest).collect()
+    }
+
+    /// The score of one column's (prediction, truth) pairs, where it is defined.
+    fn of_column(self, pairs: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
+        let labelled = |(score, label)| (score, label == 1.0);
+        match self {
+            Self::Mae => mean(pairs.map(|(value, truth)| (value - truth).abs())),
+            Self::Rmse => mean(pairs.map(|(value, truth)| (value - truth).powi(2))).map(f64::sqrt),
+            Self::RocAuc => ranking::roc_auc(pairs.map(labelled).collect()),
+            Self::AveragePrecision => ranking::average_precision(pairs.map(labelled).collect()),
+            Self::Accuracy | Self::BalancedAccuracy | Self::F1 => {
+                let answers =
+                    pairs.map(|(logit, label)| (usize::from(logit > 0.0), usize::from(label == 1.0)));
+                self.of_confusion(&Confusion::count(2, answers))
+            }
+        }
+    }
+
+    fn of_confusion(self, confusion: &Confusion) -> Option<f64> {
+        match self {
+            Self::BalancedAccuracy => confusion.balanced_accuracy(),
+            Self::F1 => confusion.f1(),
+            _ => confusion.accuracy(),
+        }
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl FromStr for Metric {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|metric| metric.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|metric| metric.name()).collect();
+            Error::new("metric", format!("`{name}` is not one of {}", names.join(", ")))
+        })
+    }
+}
+
+impl Serialize for Metric {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// The mean, or nothing if there are no values.
+pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) =
+        values.into_iter().fold((0.0, 0_usize), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / count as f64)
+}
+
+/// The standard deviation of the values themselves, so that one value has a deviation of 0.
+pub(crate) fn standard_deviation(values: &[f64]) -> Option<f64> {
+    let centre = mean(values.iter().copied())?;
+    mean(values.iter().map(|value| (value - centre).powi(2))).map(f64::sqrt)
+}
+
+fn first_largest(logits: &[f32]) -> usize {
+    (1..logits.len()).fold(0, |best, class| if logits[class] > logits[best] { class } else { best })
+}
+
+/// Ranks rows as the class's probability does, but doesn't round sure answers into a tie at 1.
+fn log_odds(logits: &[f32], class: usize) -> f64 {
+    let others =
+        logits.iter().enumerate().filter(|&(other, _)| other != class).map(|(_, &logit)| f64::from(logit));
+    let largest = others.clone().fold(f64::MIN, f64::max);
+    f64::from(logits[class]) - largest - others.map(|logit| (logit - largest).exp()).sum::<f64>().ln()
+}

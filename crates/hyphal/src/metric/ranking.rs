@@ -1,0 +1,34 @@
+//! Metrics of how well scores put positives before negatives. Each is undefined without one of both.
+
+/// How many positives and negatives there are in some set of rows.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    positives: f64,
+    negatives: f64,
+}
+
+pub(super) fn roc_auc(rows: Vec<(f64, bool)>) -> Option<f64> {
+    let (pairs_in_order, all) =
+        sum_over_steps(rows, |tied, so_far| tied.negatives * (so_far.positives - tied.positives / 2.0))?;
+    Some(pairs_in_order / (all.positives * all.negatives))
+}
+
+pub(super) fn average_precision(rows: Vec<(f64, bool)>) -> Option<f64> {
+    let precision = |so_far: Tally| so_far.positives / (so_far.positives + so_far.negatives);
+    let (area, all) = sum_over_steps(rows, |tied, so_far| tied.positives * precision(so_far))?;
+    Some(area / all.positives)
+}
+
+/// Walks down the distinct scores, and sums `term` of the rows at each score and of the rows at or above it.
+fn sum_over_steps(mut rows: Vec<(f64, bool)>, term: impl Fn(Tally, Tally) -> f64) -> Option<(f64, Tally)> {
+    rows.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    let (mut sum, mut so_far) = (0.0, Tally::default());
+    for step in rows.chunk_by(|a, b| a.0 == b.0) {
+        let positives = step.iter().filter(|(_, positive)| *positive).count();
+        let tied = Tally { positives: positives as f64, negatives: (step.len() - positives) as f64 };
+        so_far.positives += tied.positives;
+        so_far.negatives += tied.negatives;
+        sum += term(tied, so_far);
+    }
+    (so_far.positives > 0.0 && so_far.negatives > 0.0).then_some((sum, so_far))
+}

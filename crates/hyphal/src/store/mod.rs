@@ -1,0 +1,140 @@
+//! Model files: a recorded [`Program`] and its [`Parameters`] in one safetensors file.
+//!
+//! The tensors are stored under their parameters' names. The metadata has one key, `hyphal`, whose value is a
+//! JSON object with the format's `version`, the `program`, and a CRC-32 `checksum` of the program and the
+//! tensors.
+//!
+//! ```
+//! use hyphal::nn::conv::Gcn;
+//! use hyphal::{Graph, Input, Layer, Parameters, Program, Tensor, store};
+//!
+//! let input = Input::new(Graph::new(2, &[0, 1], &[1, 0])?, Tensor::new(vec![1.0_f32, 2.0], &[2, 1])?);
+//! let parameters = Parameters::new(0);
+//! let program = Program::record(&Gcn::new(4), &parameters.evaluation(), &input)?;
+//!
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("model.safetensors");
+//! store::save(&path, &program, &parameters)?;
+//! let (program, parameters) = store::load(&path)?;
+//! assert_eq!(program.forward(&parameters.evaluation(), &input)?.shape(), [2, 4]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod tensor;
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+use std::{fs, io};
+
+use hyphal_core::{DType, Error, Parameters, Program, Result};
+use safetensors::SafeTensors;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use tensor::Stored;
+
+/// The version of the format that [`save`] writes, and the newest that [`load`] reads.
+const VERSION: u64 = 1;
+
+/// One key only, since safetensors writes several in a random order, and the same model should give the same
+/// bytes.
+const METADATA_KEY: &str = "hyphal";
+
+/// All that every version of the format promises.
+#[derive(Deserialize)]
+struct Versioned {
+    version: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u64,
+    checksum: u32,
+    program: Box<RawValue>,
+}
+
+type Cause = Box<dyn std::error::Error>;
+
+/// Writes a model file. It appears whole or not at all: a failed or killed save leaves what was at `path`.
+pub fn save(path: impl AsRef<Path>, program: &Program, parameters: &Parameters) -> Result<()> {
+    let path = path.as_ref();
+    encode(program, parameters)
+        .and_then(|bytes| Ok(write_whole(path, &bytes)?))
+        .map_err(|cause| Error::new(format!("save {}", path.display()), cause.to_string()))
+}
+
+/// Reads a model file. One that is damaged, cut off or of a newer format is refused.
+pub fn load(path: impl AsRef<Path>) -> Result<(Program, Parameters)> {
+    let path = path.as_ref();
+    fs::read(path)
+        .map_err(Cause::from)
+        .and_then(|bytes| decode(&bytes))
+        .map_err(|cause| Error::new(format!("load {}", path.display()), cause.to_string()))
+}
+
+fn encode(program: &Program, parameters: &Parameters) -> Result<Vec<u8>, Cause> {
+    let mut tensors = Vec::new();
+    for (name, tensor) in parameters.entries() {
+        if tensor.first_non_finite().is_some() {
+            return Err(format!("the parameter '{name}' holds NaN or infinity").into());
+        }
+        tensors.push((name, Stored::from_tensor(&tensor)?));
+    }
+    let program = serde_json::value::to_raw_value(program)?;
+    let header = Header { version: VERSION, checksum: checksum(&program, &mut tensors), program };
+    let metadata = HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header)?)]);
+    Ok(safetensors::serialize(tensors, Some(metadata))?)
+}
+
+fn decode(bytes: &[u8]) -> Result<(Program, Parameters), Cause> {
+    let unreadable = |cause| format!("it is cut off, damaged or not a model file ({cause})");
+    let damaged = |cause| format!("it is damaged ({cause})");
+    let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
+    let header = metadata.metadata().as_ref().and_then(|metadata| metadata.get(METADATA_KEY));
+    let header = header.ok_or("it is a safetensors file, but holds no hyphal model")?;
+    let Versioned { version } = serde_json::from_str(header).map_err(damaged)?;
+    if version != VERSION {
+        let advice = if version > VERSION { "; use a newer hyphal" } else { "" };
+        return Err(format!(
+            "its format is version {version}, and this hyphal reads version {VERSION}{advice}"
+        )
+        .into());
+    }
+    let header: Header = serde_json::from_str(header).map_err(damaged)?;
+
+    let file = SafeTensors::deserialize(bytes).map_err(unreadable)?;
+    let mut tensors: Vec<_> =
+        file.iter().map(|(name, view)| (name.to_owned(), Stored::from_view(&view))).collect();
+    if checksum(&header.program, &mut tensors) != header.checksum {
+        return Err("it is damaged (its checksum doesn't match its contents)".into());
+    }
+    let parameters =
+        Parameters::with_dtype(0, tensors.first().map_or(Ok(DType::F32), |(_, first)| first.dtype())?);
+    for (name, stored) in &tensors {
+        parameters.set(name, stored.to_tensor()?)?;
+    }
+    Ok((serde_json::from_str(header.program.get()).map_err(damaged)?, parameters))
+}
+
+/// Sorts the tensors by name, and sums them up with the program.
+fn checksum(program: &RawValue, tensors: &mut [(String, Stored)]) -> u32 {
+    tensors.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(program.get().as_bytes());
+    for (name, tensor) in tensors {
+        hasher.update(name.as_bytes());
+        tensor.hash(&mut hasher);
+    }
+    hasher.finalize()
+}
+
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Made like any other file, so that it gets the user's usual permissions rather than a temporary file's.
+    let create = |path: &Path| fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! What is in a dataset.
+
+use hyphal_core::Result;
+use hyphal_data::{Dataset, Features, Level, TargetKind};
+use serde::Serialize;
+
+use crate::metric::Metric;
+use crate::task::{Answers, Task, kind_name};
+
+/// A class with fewer rows than this can't be in each of a split's sets.
+const FEWEST_ROWS: usize = 3;
+
+/// A dataset in figures. It serialises to the output of `hyphal info --json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The dataset's name.
+    pub name: String,
+    /// The graphs.
+    pub graphs: usize,
+    /// The nodes of all graphs.
+    pub nodes: usize,
+    /// The directed edges, before any layer adds self-loops. An undirected edge counts twice.
+    pub edges: usize,
+    /// The nodes that no edge leads to.
+    pub unreached_nodes: usize,
+    /// The columns of the node features.
+    pub features: usize,
+    /// Their form: `dense`, `sparse` or `categories`.
+    pub feature_kind: &'static str,
+    /// The columns of the edge features.
+    pub edge_features: usize,
+    /// What the targets belong to, if there is something to learn: `node` or `graph`.
+    pub task: Option<&'static str>,
+    /// `classes`, `labels` or `numbers`.
+    pub target_kind: Option<&'static str>,
+    /// The name of each class or target column, and how many rows have it.
+    pub targets: Vec<(String, usize)>,
+    /// The metric that training reports unless told otherwise.
+    pub metric: Option<Metric>,
+    /// The sizes of the training, validation and test sets of each stored split.
+    pub splits: Vec<[usize; 3]>,
+    /// How the data was read.
+    pub notes: Vec<String>,
+    /// What looks wrong.
+    pub warnings: Vec<String>,
+}
+
+impl Summary {
+    /// Counts what is in `dataset`.
+    pub fn of(dataset: &Dataset) -> Result<Self> {
+        let (graph, features) = (dataset.graph(), dataset.node_features());
+        let splits = dataset.splits().iter();
+        let mut summary = Self {
+            name: dataset.name().into(),
+            graphs: graph.member_count(),
+            nodes: graph.node_count(),
+            edges: graph.edge_count(),
+            unreached_nodes: graph.in_degrees().iter().filter(|&&degree| degree == 0).count(),
+            features: features.width(),
+            feature_kind: match features.cardinalities() {
+                Some(_) => "categories",
+                None if features.tensor().is_sparse() => "sparse",
+                None => "dense",
+            },
+            edge_features: dataset.edge_features().map_or(0, Features::width),
+            task: None,
+            target_kind: None,
+            targets: Vec::new(),
+            metric: None,
+            splits: splits
+                .map(|split| [split.train(), split.validation(), split.test()].map(<[u32]>::len))
+                .collect(),
+            notes: dataset.notes().to_vec(),
+            warnings: dataset.warnings().to_vec(),
+        };
+        if summary.edges == 0 {
+            summary.warnings.push("there are no edges, so no message can be passed".into());
+        }
+        match Task::of(dataset) {
+            Ok(task) => summary.describe(&task, dataset)?,
+            Err(cause) if dataset.targets().is_some() => summary.warnings.push(cause.to_string()),
+            Err(_) => {}
+        }
+        Ok(summary)
+    }
+
+    fn describe(&mut self, task: &Task, dataset: &Dataset) -> Result<()> {
+        let units = if dataset.split_unit() == Level::Node { self.nodes } else { self.graphs };
+        let counts = Answers::of(task, dataset, &(0..units as u32).collect::<Vec<_>>())?.counts()?;
+        let (kind, rare) =
+            (task.targets().kind(), counts.iter().filter(|&&count| count < FEWEST_ROWS).count());
+        if rare > 0 {
+            let what = if kind == TargetKind::Classes { "classes" } else { "targets" };
+            self.warnings
+                .push(format!("{rare} of the {} {what} have under {FEWEST_ROWS} examples", counts.len()));
+        }
+        self.task = Some(task.level().name());
+        self.target_kind = Some(kind_name(kind));
+        self.targets = task.targets().names().iter().cloned().zip(counts).collect();
+        self.metric = Some(task.metric());
+        Ok(())
+    }
+}

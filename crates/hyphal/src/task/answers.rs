@@ -1,0 +1,103 @@
+//! The targets of one set of a split.
+
+use hyphal_core::{Result, Tensor};
+use hyphal_data::{Dataset, TargetKind, UNLABELLED};
+use hyphal_nn::model::Prediction;
+
+use super::Task;
+use crate::metric::{Metric, Score, Truth, mean};
+
+/// The right answers for some nodes or graphs, in the order in which evaluation meets them.
+pub(crate) struct Answers {
+    kind: TargetKind,
+    outputs: usize,
+    /// The rows of the dataset's targets that these are.
+    rows: Vec<u32>,
+    values: Tensor,
+}
+
+impl Answers {
+    /// The answers for `ids`, which are a set of a split that [`Dataset::check_split`] has passed.
+    pub(crate) fn of(task: &Task, dataset: &Dataset, ids: &[u32]) -> Result<Self> {
+        let rows: Vec<u32> = if task.prediction() == Prediction::NodesOfManyGraphs {
+            let offsets = dataset.graph().member_offsets();
+            ids.iter().flat_map(|&graph| offsets[graph as usize]..offsets[graph as usize + 1]).collect()
+        } else {
+            ids.to_vec()
+        };
+        let values = task.targets().values().take(&Tensor::new(rows.clone(), &[rows.len()])?)?;
+        Ok(Self { kind: task.targets().kind(), outputs: task.outputs(), rows, values })
+    }
+
+    pub(crate) fn values(&self) -> &Tensor {
+        &self.values
+    }
+
+    /// Targets for all `count` rows of the dataset, with a gap wherever a row is not one of these.
+    pub(crate) fn spread_over(&self, count: usize) -> Result<Tensor> {
+        match self.kind {
+            TargetKind::Classes => {
+                Tensor::new(self.spread(self.values.to_vec()?, count, UNLABELLED), &[count])
+            }
+            _ => Tensor::new(self.spread(self.values.to_vec()?, count, f32::NAN), &[count, self.outputs]),
+        }
+    }
+
+    fn spread<T: Copy>(&self, values: Vec<T>, count: usize, gap: T) -> Vec<T> {
+        let width = self.values.width();
+        let mut all = vec![gap; count * width];
+        for (&row, values) in self.rows.iter().zip(values.chunks(width)) {
+            all[row as usize * width..][..width].copy_from_slice(values);
+        }
+        all
+    }
+
+    /// Scores one row of `predictions` for each answer.
+    pub(crate) fn score(&self, metric: Metric, predictions: &Tensor) -> Result<Score> {
+        match self.kind {
+            TargetKind::Classes => metric.score(predictions, Truth::Classes(&self.values.to_vec()?)),
+            TargetKind::Labels => metric.score(predictions, Truth::Labels(&self.values.to_vec()?)),
+            _ => metric.score(predictions, Truth::Numbers(&self.values.to_vec()?)),
+        }
+    }
+
+    /// Scores the prediction of one and the same `row` for every answer.
+    pub(crate) fn score_constant(&self, metric: Metric, row: &[f32]) -> Result<Score> {
+        self.score(metric, &Tensor::new(row.repeat(self.rows.len()), &[self.rows.len(), row.len()])?)
+    }
+
+    /// The output of a model that knows only these answers: the commonest class, the commoner label, or the
+    /// mean.
+    pub(crate) fn best_guess(&self) -> Result<Vec<f32>> {
+        if self.kind == TargetKind::Classes {
+            return Ok(self.class_counts()?.into_iter().map(|count| count as f32).collect());
+        }
+        let threshold = if self.kind == TargetKind::Labels { 0.5 } else { 0.0 };
+        let guess = |column: Vec<f64>| mean(column).map_or(0.0, |mean| (mean - threshold) as f32);
+        Ok(self.columns()?.into_iter().map(guess).collect())
+    }
+
+    /// How many answers each output has to learn from: the rows of a class, or the known entries of a column.
+    pub(crate) fn counts(&self) -> Result<Vec<usize>> {
+        match self.kind {
+            TargetKind::Classes => self.class_counts(),
+            _ => Ok(self.columns()?.iter().map(Vec::len).collect()),
+        }
+    }
+
+    fn class_counts(&self) -> Result<Vec<usize>> {
+        let mut counts = vec![0; self.outputs];
+        for class in self.values.to_vec::<u32>()?.into_iter().filter(|&class| class != UNLABELLED) {
+            counts[class as usize] += 1;
+        }
+        Ok(counts)
+    }
+
+    /// The known entries of each column of labels or numbers.
+    pub(super) fn columns(&self) -> Result<Vec<Vec<f64>>> {
+        let values = self.values.to_vec::<f64>()?;
+        let known =
+            |column| values.iter().skip(column).step_by(self.outputs).copied().filter(|v| !v.is_nan());
+        Ok((0..self.outputs).map(|column| known(column).collect()).collect())
+    }
+}

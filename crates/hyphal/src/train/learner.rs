@@ -1,0 +1,80 @@
+//! One model's training step and forward pass, with the checks that keep NaN out of both.
+
+use hyphal_core::{Error, Gradients, Layer, Parameters, Result, Scope, Tensor, locate_non_finite};
+use hyphal_nn::loss::Objective;
+
+use super::source::Batch;
+use crate::task::{Scaling, Task};
+
+pub(super) struct Learner<'a> {
+    pub(super) model: &'a dyn Layer,
+    pub(super) task: &'a Task,
+    pub(super) objective: Objective,
+    pub(super) scaling: Scaling,
+}
+
+impl Learner<'_> {
+    /// The loss of a batch and its gradients. Nothing of the forward pass outlives the call, so that the
+    /// optimiser is the only holder of the weights and updates them in place.
+    pub(super) fn gradients(
+        &self,
+        parameters: &Parameters,
+        batch: &Batch,
+        epoch: usize,
+        step: u64,
+    ) -> Result<(f64, Gradients)> {
+        let targets = self.scaling.standardise(&batch.targets)?;
+        let pass = || {
+            let loss = self.objective.of(&self.forward(&parameters.training(step), batch)?, &targets)?;
+            Ok((loss.item()?, loss.backward()?))
+        };
+        let (loss, gradients) = pass()?;
+        if !loss.is_finite() {
+            return Err(diverged("the loss", epoch, parameters, pass));
+        }
+        if !gradients.norm().is_finite() {
+            return Err(diverged("the gradient", epoch, parameters, pass));
+        }
+        Ok((loss, gradients))
+    }
+
+    /// The model's outputs in evaluation, in the units that it learns in.
+    pub(super) fn outputs(&self, parameters: &Parameters, batch: &Batch, epoch: usize) -> Result<Tensor> {
+        let pass = || self.forward(&parameters.evaluation(), batch);
+        let outputs = pass()?;
+        match outputs.first_non_finite() {
+            Some(_) => Err(diverged("a prediction", epoch, parameters, pass)),
+            None => Ok(outputs),
+        }
+    }
+
+    fn forward(&self, scope: &Scope, batch: &Batch) -> Result<Tensor> {
+        let outputs = self.model.forward(scope, &batch.input)?;
+        let (shape, wanted) = (outputs.shape(), [batch.targets.rows(), self.task.outputs()]);
+        if shape != wanted {
+            let level = self.task.level().name();
+            let cause = format!(
+                "the model's output has shape {shape:?}, but the task needs {wanted:?}: \
+                 a row for each {level}, and a column for each class or target"
+            );
+            return Err(Error::new("train", cause));
+        }
+        Ok(outputs)
+    }
+}
+
+/// Runs `pass` again to find out where NaN or infinity came from.
+fn diverged<T>(what: &str, epoch: usize, parameters: &Parameters, pass: impl FnOnce() -> Result<T>) -> Error {
+    let spoilt = |name: &String| parameters.get(name).is_some_and(|value| value.first_non_finite().is_some());
+    let origin = match parameters.names().into_iter().find(spoilt) {
+        Some(name) => format!("the optimiser's update of `{name}`"),
+        None => {
+            locate_non_finite(pass).err().map_or("a sum that overflowed".into(), |first| first.to_string())
+        }
+    };
+    let cause = format!(
+        "{what} is not finite in epoch {epoch}. It began in {origin}. \
+         Try a lower --lr, --clip 1, --norm batch, or features of a smaller scale"
+    );
+    Error::new("train", cause)
+}

@@ -1,0 +1,31 @@
+//! Training and evaluation.
+//!
+//! A [`Trainer`] fits any model on one split. An [`Experiment`] is `hyphal train`: a named model, over
+//! several runs or folds, beside baselines.
+//!
+//! ```
+//! use hyphal::data::{Dataset, ReadOptions};
+//! use hyphal::train::{Experiment, Options};
+//!
+//! let mut options = Options::default();
+//! (options.model, options.epochs) = (Some("sage".into()), Some(2));
+//! let experiment = Experiment::new(Dataset::open("cluster:36", &ReadOptions::new())?, &options)?;
+//! let report = hyphal::with_threads(None, || experiment.run(|_, _| {}))??;
+//! assert!(report.baselines.contains_key("mlp"));
+//! # Ok::<(), hyphal::Error>(())
+//! ```
+
+mod baseline;
+mod experiment;
+mod fit;
+mod learner;
+mod options;
+mod report;
+mod source;
+mod trainer;
+
+pub use experiment::{Experiment, Stage};
+pub use fit::Fit;
+pub use options::{Options, Splitting};
+pub use report::{Report, Run};
+pub use trainer::{Progress, Trainer};

@@ -1,0 +1,95 @@
+//! The settings of an experiment.
+
+use hyphal_core::{Error, Result};
+use hyphal_data::{Level, Transform};
+use hyphal_nn::model::{Prediction, Recipe, Settings, Watch};
+use hyphal_nn::optim::{Method, Schedule};
+
+use crate::metric::Metric;
+
+/// Where an experiment's splits come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Splitting {
+    /// The dataset's own. Runs take them in turn.
+    Public,
+    /// A stratified 80/10/10 split, drawn afresh for each run.
+    Random,
+    /// Stratified cross-validation with this many folds, drawn afresh for each run.
+    Folds(usize),
+}
+
+/// The flags of `hyphal train`. What is left unset follows the model's recipe and the data; what is set and
+/// could have no effect is an error.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Options {
+    /// What the targets must belong to.
+    pub task: Option<Level>,
+    /// A name in the [registry](hyphal_nn::registry). Unset, a model is picked to suit the data.
+    pub model: Option<String>,
+    /// Changes to the model's architecture.
+    pub architecture: Settings,
+    /// The metric to report and select by.
+    pub metric: Option<Metric>,
+    /// Changes to the dataset, in order.
+    pub transforms: Vec<Transform>,
+    /// Leaves out the recipe's row normalisation of bag-of-words features.
+    pub raw_features: bool,
+    /// The update rule.
+    pub optimizer: Option<Method>,
+    /// The learning rate.
+    pub rate: Option<f64>,
+    /// How the rate changes.
+    pub schedule: Option<Schedule>,
+    /// The strength of weight decay.
+    pub weight_decay: Option<f64>,
+    /// The greatest norm of the gradients.
+    pub clip_norm: Option<f64>,
+    /// The most epochs to run.
+    pub epochs: Option<usize>,
+    /// The epochs without progress after which to stop; 0 for never.
+    pub patience: Option<usize>,
+    /// The validation figure that counts as progress.
+    pub watch: Option<Watch>,
+    /// The epochs between validations; 0 for only at the end. Unset, 1.
+    pub eval_every: Option<usize>,
+    /// The graphs in a batch.
+    pub batch_size: Option<usize>,
+    /// How often to train on fresh seeds, up to 10,000. Unset, once.
+    pub runs: Option<usize>,
+    /// Unset, the dataset's own splits if it has any, and otherwise random ones.
+    pub splitting: Option<Splitting>,
+    /// Leaves out the baselines.
+    pub no_baselines: bool,
+    /// The seed of the first run. Each further run or fold has the next.
+    pub seed: u64,
+}
+
+impl Options {
+    /// The model's `own` recipe with these options laid over it.
+    pub(super) fn recipe(&self, own: Recipe, prediction: Prediction) -> Result<Recipe> {
+        let validates = self.eval_every != Some(0);
+        if self.batch_size.is_some() && prediction == Prediction::Nodes {
+            return Err(no_effect("batch-size", "one graph is trained on whole"));
+        }
+        if self.watch.is_some() && !validates {
+            return Err(no_effect("watch", "`eval-every` 0 validates only at the end"));
+        }
+        let mut recipe = own;
+        recipe.method = self.optimizer.unwrap_or(recipe.method);
+        recipe.rate = self.rate.unwrap_or(recipe.rate);
+        recipe.schedule = self.schedule.unwrap_or(recipe.schedule);
+        recipe.weight_decay = self.weight_decay.unwrap_or(recipe.weight_decay);
+        recipe.clip_norm = self.clip_norm.or(recipe.clip_norm);
+        recipe.epochs = self.epochs.unwrap_or(recipe.epochs);
+        recipe.patience = self.patience.unwrap_or(if validates { recipe.patience } else { 0 });
+        recipe.watch = self.watch.unwrap_or(recipe.watch);
+        recipe.batch_size = self.batch_size.unwrap_or(recipe.batch_size);
+        Ok(recipe)
+    }
+}
+
+pub(super) fn no_effect(setting: &str, reason: &str) -> Error {
+    Error::new("train", format!("`{setting}` would have no effect: {reason}"))
+}

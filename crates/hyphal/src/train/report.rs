@@ -1,0 +1,85 @@
+//! What training gives back. A [`Report`] serialises to the output of `hyphal train --json`.
+
+use std::collections::BTreeMap;
+
+use hyphal_nn::loss::Objective;
+use hyphal_nn::model::{ModelConfig, Recipe};
+use serde::Serialize;
+
+use crate::metric::Metric;
+
+/// The scores of one model on one split.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// The seed of the weights, dropout and batches.
+    pub seed: u64,
+    /// The task's metric on the test set, with the best epoch's weights.
+    pub test: f64,
+    /// The task's metric on the validation set, with the best epoch's weights.
+    pub validation: f64,
+    /// Every metric that is defined on the test set.
+    pub metrics: BTreeMap<Metric, f64>,
+    /// The mean loss over the last epoch's batches; of standardised targets where they were standardised.
+    pub training_loss: f64,
+    /// The epochs that were run.
+    pub epochs: usize,
+    /// The epoch, counted from 1, whose weights were kept.
+    pub best_epoch: usize,
+    /// What makes the scores less than they seem, such as a target that a metric left out.
+    pub warnings: Vec<String>,
+}
+
+/// The outcome of an [`Experiment`](super::Experiment). Scores are means over its runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The dataset's name.
+    pub dataset: String,
+    /// `node` or `graph`.
+    pub task: &'static str,
+    /// The model's name.
+    pub model: String,
+    /// The metric of `test`, `validation` and `baselines`.
+    pub metric: Metric,
+    /// The test score.
+    pub test: f64,
+    /// The standard deviation of the runs' test scores.
+    pub test_std: f64,
+    /// The validation score.
+    pub validation: f64,
+    /// Every metric that is defined on the test set of every run.
+    pub metrics: BTreeMap<Metric, f64>,
+    /// The test scores, on the same splits, of `majority` or `mean`, and of `mlp`.
+    pub baselines: BTreeMap<&'static str, f64>,
+    /// The trainable numbers in the model.
+    pub parameters: usize,
+    /// The epochs of a run, rounded.
+    pub epochs: usize,
+    /// What training minimised.
+    pub loss: Objective,
+    /// See [`Run::training_loss`].
+    pub training_loss: f64,
+    /// The median training epoch, batching included and evaluation not.
+    pub seconds_per_epoch: f64,
+    /// The share of the training epochs' time that went into matrix products.
+    pub matrix_product_share: f64,
+    /// Where it ran: `cpu`.
+    pub device: &'static str,
+    /// How a graph was fitted into memory: `full`, which is whole.
+    pub scale: &'static str,
+    /// The parts that a graph was cut into.
+    pub parts: usize,
+    /// Where the splits came from: `public`, `random` or `folds`.
+    pub split: &'static str,
+    /// Each run or fold.
+    pub runs: Vec<Run>,
+    /// The network, with every default filled in.
+    pub network: ModelConfig,
+    /// The recipe, with every default filled in.
+    pub recipe: Recipe,
+    /// The choices that were made for the user.
+    pub notes: Vec<String>,
+    /// What looked wrong, in the data or in a run.
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,52 @@
+//! The command on published datasets.
+
+use std::fs;
+
+use crate::common::{Folder, real_data};
+
+const WORKLOAD: &str =
+    "--patience 0 --eval-every 0 --no-baselines --scale full --activation relu --input-dropout 0 --epochs 1";
+
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn gcn_reaches_its_published_accuracy_on_cora() {
+    let report = Folder::new().json("train $DATA/planetoid/Cora --model gcn --runs 10 --no-baselines");
+    assert!(report["test"].as_f64().unwrap() >= 0.81, "{report}");
+}
+
+/// The parameter counts are those of the same models in PyTorch Geometric.
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn the_speed_workloads_run_as_written() {
+    let folder = Folder::new();
+    let train = |line: &str| folder.json(&format!("train $DATA/{line} {WORKLOAD}"));
+    let of_nodes = [
+        ("planetoid/Cora --model gcn --layers 2 --hidden 16 --dropout 0.5 --norm none", 23_063),
+        (
+            "planetoid/PubMed --model gat --layers 2 --hidden 64 --heads 8 --output-heads 8 --dropout 0.6 --norm none",
+            33_779,
+        ),
+        (
+            "npz/AmazonPhoto --model gatv2 --layers 2 --hidden 128 --heads 4 --output-heads 4 --dropout 0.5 --norm none",
+            199_528,
+        ),
+        ("planetoid/Cora --model sage --layers 3 --hidden 256 --dropout 0.5 --norm batch", 869_895),
+    ];
+    for (line, parameters) in of_nodes {
+        assert_eq!(train(line)["parameters"], parameters, "{line}");
+    }
+    let zinc = train(
+        "zinc/ZINC-12k --target y --split-column split --model gine --atom-features type --pool mean \
+         --layers 4 --hidden 128 --dropout 0 --norm batch --batch-size 128",
+    );
+    assert_eq!(zinc["loss"], "absolute");
+}
+
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn a_cut_off_archive_is_refused() {
+    let folder = Folder::new();
+    let whole = fs::read(real_data("npz/Cora/cora.npz")).unwrap();
+    folder.write("cut.npz", &whole[..whole.len() / 2]);
+    folder.refuses("train cut.npz", 1, &["cut.npz", "cut off"]);
+}
