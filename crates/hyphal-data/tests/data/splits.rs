@@ -14,7 +14,7 @@ fn uneven() -> Dataset {
 }
 
 fn class_sizes(ids: &[u32]) -> [usize; 4] {
-    [0..70, 70..90, 90..100, 100..105].map(|class| ids.iter().filter(|id| class.contains(id)).count())
+    [0..70, 70..90, 90..100, 100..105].map(|class| ids.iter().filter(|id| class.contains(*id)).count())
 }
 
 #[test]
