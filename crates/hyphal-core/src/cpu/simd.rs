@@ -358,9 +358,11 @@ impl<S: Simd> Vector for Floats<S> {
     }
 }
 
-/// The instruction set in use. `HYPHAL_SIMD=portable` turns detection off.
+/// The instruction set in use: the widest that the CPU has, unless `HYPHAL_SIMD` names a narrower one.
 pub(crate) static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match std::env::var_os("HYPHAL_SIMD") {
     Some(name) if name == "portable" => pulp::Arch::Scalar,
+    #[cfg(target_arch = "x86_64")]
+    Some(name) if name == "avx2" => pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
     _ => pulp::Arch::new(),
 });
 
