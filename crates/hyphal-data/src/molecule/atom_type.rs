@@ -59,7 +59,7 @@ pub(super) fn atoms(kekulised: &RdkitMolBlock, ogb: &[[i64; 9]]) -> Vec<AtomType
             element: atom.atomic_num,
             charge: atom.formal_charge,
             explicit_hydrogens: if plain { 0 } else { ogb[HYDROGENS] },
-            symbol: atom.symbol,
+            symbol: if atom.atomic_num == 0 { "*" } else { atom.symbol },
         }
     });
     atoms.collect()

@@ -51,6 +51,9 @@ impl Molecule {
         }
         let cause = |(RdkitSmilesError::Unsupported(cause) | RdkitSmilesError::Sanitization(cause))| cause;
         let graph = chematic_smiles::ogb_graph_features(&parsed).map_err(cause)?;
+        if graph.edge_index.iter().any(|[from, to]| from == to) {
+            return Err("a ring closes on the atom that opens it".into());
+        }
         let (atoms, mut bonds) = match scheme {
             AtomFeatures::Ogb => {
                 let bonds = graph.edge_index.iter().zip(&graph.edge_feat);

@@ -94,14 +94,16 @@ impl<R: Read> Array<R> {
         &self.shape
     }
 
+    pub(super) fn is_column_major(&self) -> bool {
+        self.column_major
+    }
+
     pub(super) fn is_text(&self) -> bool {
         matches!(self.kind, 'U' | 'S')
     }
 
     /// The elements in row-major order, each through `convert`.
     pub(super) fn into_vec<T: Copy + Default>(mut self, convert: impl Fn(f64) -> T) -> Result<Vec<T>> {
-        ensure!(self.kind != 'O', "the array holds pickled Python objects, not numbers");
-        ensure!(!self.is_text(), "the array holds text, not numbers");
         let (count, mut values) = (self.shape.iter().product(), Vec::new());
         values.try_reserve_exact(count).map_err(|_| error!("{count} values do not fit in memory"))?;
         match self.shape[..] {
@@ -150,7 +152,10 @@ impl<R: Read> Array<R> {
         Ok(texts)
     }
 
-    fn numbers(&mut self, mut take: impl FnMut(&[f64])) -> Result<()> {
+    /// Passes the elements on in runs, in the order in which they are stored.
+    pub(super) fn numbers(&mut self, mut take: impl FnMut(&[f64])) -> Result<()> {
+        ensure!(self.kind != 'O', "the array holds pickled Python objects, not numbers");
+        ensure!(!self.is_text(), "the array holds text, not numbers");
         let (kind, size, big_endian, mut numbers) =
             (self.kind, self.element_bytes, self.big_endian, Vec::new());
         self.chunks(|bytes| {

@@ -67,32 +67,49 @@ impl Csr {
 
     /// Adds a row to `features`, with its columns in order and once each.
     pub(super) fn copy_row(&self, row: usize, features: &mut SparseRows) -> Result<()> {
-        if self.is_in_order(row) {
-            return features.push(self.row(row));
-        }
-        let mut entries: Vec<_> = self.row(row).collect();
+        let mut entries = Vec::new();
+        self.ordered_row(row, &mut entries);
+        features.push(entries)
+    }
+
+    fn ordered_row(&self, row: usize, entries: &mut Vec<(u32, f32)>) {
+        entries.clear();
+        entries.extend(self.row(row));
         entries.sort_by_key(|&(column, _)| column);
-        let repeats = entries.chunk_by(|a, b| a.0 == b.0);
-        features.push(repeats.map(|same| (same[0].0, same.iter().map(|&(_, value)| value).sum())))
+        entries.dedup_by(|repeat, first| {
+            let same = repeat.0 == first.0;
+            if same {
+                first.1 += repeat.1;
+            }
+            same
+        });
     }
 
-    fn is_in_order(&self, row: usize) -> bool {
-        self.columns[self.span(row)].is_sorted_by(|a, b| a < b)
-    }
-
-    /// The matrix as features. Its arrays are taken over, not copied, if its rows are in order.
-    pub(super) fn into_features(self) -> Result<Features> {
+    /// The matrix as features, which take over its arrays.
+    pub(super) fn into_features(mut self) -> Result<Features> {
         ensure!(
             self.width <= MAX_WIDTH,
             "the shape claims {} columns, and the limit is {MAX_WIDTH}",
             self.width
         );
-        if (0..self.rows()).all(|row| self.is_in_order(row)) {
-            let tensor = Tensor::sparse(self.offsets, self.columns, self.values, self.width)?;
-            return Features::numbers(tensor.compact()?);
+        self.put_in_order();
+        Features::numbers(Tensor::sparse(self.offsets, self.columns, self.values, self.width)?.compact()?)
+    }
+
+    /// Sorts and merges every row in place. Rows only shrink, so none overwrites the next.
+    fn put_in_order(&mut self) {
+        let (mut entries, mut kept) = (Vec::new(), 0);
+        for row in 0..self.rows() {
+            self.ordered_row(row, &mut entries);
+            self.offsets[row] = kept as u32;
+            for &entry in &entries {
+                (self.columns[kept], self.values[kept]) = entry;
+                kept += 1;
+            }
         }
-        let mut features = SparseRows::with_capacity(self.rows(), self.values.len());
-        (0..self.rows()).try_for_each(|row| self.copy_row(row, &mut features))?;
-        features.finish(self.width)
+        let rows = self.rows();
+        self.offsets[rows] = kept as u32;
+        self.columns.truncate(kept);
+        self.values.truncate(kept);
     }
 }

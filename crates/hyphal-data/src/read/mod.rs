@@ -2,6 +2,7 @@
 
 mod array;
 mod csr;
+mod dense;
 mod files;
 mod matrix;
 mod npz;

@@ -2,15 +2,16 @@
 
 use std::io::Read;
 
-use hyphal_core::{Graph, Tensor};
+use hyphal_core::Graph;
 
 use super::array::Array;
 use super::csr::Csr;
+use super::dense;
 use super::files::Files;
 use crate::dataset::Remarks;
 use crate::error::{ensure, error};
 use crate::targets::is_whole;
-use crate::{Dataset, Features, Level, ReadOptions, Result, Targets, UNLABELLED, edges};
+use crate::{Dataset, Level, ReadOptions, Result, Targets, UNLABELLED, edges};
 
 pub(super) fn key(name: &str) -> Option<&str> {
     (name.starts_with("adj_") && name.ends_with(".npy")).then_some("")
@@ -21,7 +22,7 @@ pub(super) fn read(files: &Files, _: &str, _: &ReadOptions) -> Result<Dataset> {
     remarks.note("read as an npz graph: undirected, without loops or repeated edges");
     let graph = arrays.graph(&mut remarks)?;
     let features = if arrays.has("attr_matrix") {
-        arrays.read("attr_matrix", dense_features)?
+        arrays.read("attr_matrix", dense::features)?
     } else if files.names().any(|name| name.starts_with("attr_") && name != "attr_names.npy") {
         arrays.sparse("attr")?.into_features().map_err(|cause| arrays.blame("attr", cause))?
     } else {
@@ -105,12 +106,6 @@ impl Arrays<'_> {
             }
         })
     }
-}
-
-fn dense_features(array: Array<&mut dyn Read>) -> Result<Features> {
-    let shape = array.shape().to_vec();
-    ensure!(shape.len() == 2, "expected a row for each node, not the shape {shape:?}");
-    Features::numbers(Tensor::new(array.into_vec(|value| value as f32)?, &shape)?.compact()?)
 }
 
 fn classes(values: &[f64], names: Option<Vec<String>>, remarks: &mut Remarks) -> Result<Targets> {

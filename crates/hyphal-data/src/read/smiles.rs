@@ -59,7 +59,10 @@ impl Roles {
         let smiles = match (smiles, &free(if headless { vec![0] } else { usual })[..]) {
             (Some(column), _) | (None, &[column]) => column,
             (None, []) => {
-                return Err(error!("no column is named like SMILES: give --smiles one of {}", names(&all)));
+                return Err(error!(
+                    "no column is named like SMILES: give --smiles one of {}, or add a header if those are data",
+                    names(&all)
+                ));
             }
             (None, several) => {
                 return Err(error!("several columns hold SMILES: give --smiles one of {}", names(several)));
@@ -99,6 +102,12 @@ pub(super) fn read(files: &Files, name: &str, options: &ReadOptions) -> Result<D
         let skipped = molecules.extend(&smiles.cells().collect::<Vec<_>>())?;
         warn_of_skipped(&smiles, &skipped, &place, &mut remarks)?;
         let was_skipped = |row: &usize| skipped.binary_search_by_key(row, |&(row, _)| row).is_ok();
+        let has_space = |&row: &usize| smiles.cell(row).contains(|letter: char| letter.is_ascii_whitespace());
+        let spaced = Vec::from_iter((0..smiles.len()).filter(has_space).filter(|row| !was_skipped(row)));
+        if let Some(&row) = spaced.first() {
+            let cause = format!("is read only up to its first space ({} such rows in all)", spaced.len());
+            remarks.warn(smiles.fault(row, cause).in_file(&place));
+        }
         let columns =
             Column::select(&columns, &Vec::from_iter((0..smiles.len()).filter(|row| !was_skipped(row))));
 

@@ -146,8 +146,12 @@ fn classes(column: &Column, level: Level) -> Result<Targets> {
     if let Some(row) = column.cells().position(|cell| cell.contains(char::REPLACEMENT_CHARACTER)) {
         return Err(column.fault(row, "is not UTF-8 text: save the file as UTF-8"));
     }
+    // Classes are numbered by their lower case, so that a row's spelling has no say, and named as first spelt.
     let mut spellings = BTreeMap::new();
-    let mut first_spelling = |cell| *spellings.entry(str::to_lowercase(cell)).or_insert(cell);
-    let labels: Vec<_> = column.cells().map(|cell| (!is_blank(cell)).then(|| first_spelling(cell))).collect();
-    Targets::distinct_classes(level, &labels)
+    for cell in column.cells().filter(|cell| !is_blank(cell)) {
+        spellings.entry(cell.to_lowercase()).or_insert_with(|| cell.to_owned());
+    }
+    let (keys, names): (Vec<_>, Vec<_>) = spellings.into_iter().unzip();
+    let class = |cell: &str| keys.binary_search(&cell.to_lowercase()).map_or(UNLABELLED, |at| at as u32);
+    Targets::classes(level, column.cells().map(class).collect(), names)
 }

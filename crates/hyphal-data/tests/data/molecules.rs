@@ -62,6 +62,10 @@ fn what_rdkit_refuses_is_skipped_with_its_line() {
         ".C",
         "C@C",
         "Xx",
+        "C11",
+        "[cnH]1cccc1",
+        "c1cc[ge]cc1",
+        "[CH4:]",
         "Cé",
         "",
     ];
@@ -78,4 +82,17 @@ fn many_skipped_rows_share_a_warning_that_still_gives_their_lines() {
     let dataset = table(format!("smiles,y\n{}C,1\n", "?,1\n".repeat(22))).open().unwrap();
     assert_eq!(dataset.warnings().len(), 21);
     warned(&dataset, &["2 more rows", "lines 22, 23"]);
+}
+
+#[test]
+fn aromatic_atoms_of_two_letters_and_wildcards_are_read() {
+    let dataset = molecules(&["c1cc[77se]c1", "c1cc[te]c1", "c1cc[as]cc1", "[*:1]C"], AtomFeatures::Type);
+    assert!(dataset.notes().iter().any(|note| note.ends_with("5 types: *, C, As, Se, Te")));
+}
+
+#[test]
+fn a_space_ends_a_smiles_with_a_warning() {
+    let dataset = table("smiles,y\nC,0.5\nCC O,1.5\nN ammonia,2.5\n").open().unwrap();
+    assert_eq!(dataset.graph().member_offsets(), [0, 1, 3, 4]);
+    warned(&dataset, &["line 3:", "up to its first space (2 such rows"]);
 }

@@ -40,10 +40,28 @@ fn dense_attributes_of_every_usual_type_and_order_are_read() {
 #[test]
 fn unsorted_and_repeated_columns_add_up_as_in_scipy() {
     let arrays = npz()
-        .with("attr_indptr.npy", npy_integers(&[0, 3, 3, 3]))
-        .with("attr_indices.npy", npy_integers(&[1, 0, 1]))
-        .with("attr_data.npy", npy_floats(&[1.0, 2.0, 4.0]));
-    assert_eq!(node_values(&open(arrays).unwrap())[..2], [2.0, 5.0]);
+        .with("attr_indptr.npy", npy_integers(&[0, 3, 3, 5]))
+        .with("attr_indices.npy", npy_integers(&[1, 0, 1, 1, 0]))
+        .with("attr_data.npy", npy_floats(&[1.0, 2.0, 4.0, 6.0, 7.0]));
+    assert_eq!(node_values(&open(arrays).unwrap()), [2.0, 5.0, 0.0, 0.0, 7.0, 6.0]);
+}
+
+#[test]
+fn long_dense_rows_keep_their_values_wherever_they_fill_up() {
+    const WIDTH: usize = 30_001;
+    for (full_from, sparse) in [(0, false), (40_000, false), (60_000, true), (3 * WIDTH, true)] {
+        let value = |at: usize| if at >= full_from || at.is_multiple_of(97) { at as f32 } else { 0.0 };
+        let mut values = Vec::from_iter((0..3 * WIDTH).map(value));
+        let read = |values: &[f32]| {
+            let array = npy_raw("<f4", &format!("3, {WIDTH}"), false, &float_bytes(values));
+            open(npz().with("attr_matrix.npy", array))
+        };
+        let dataset = read(&values).unwrap();
+        assert!(node_values(&dataset) == values, "full from {full_from}");
+        assert_eq!(dataset.node_features().tensor().is_sparse(), sparse, "full from {full_from}");
+        values[WIDTH + 5] = f32::NAN;
+        refused(read(&values), &["row 1, column 5"]);
+    }
 }
 
 #[test]

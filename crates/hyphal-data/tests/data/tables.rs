@@ -79,7 +79,8 @@ fn several_yes_or_no_columns_are_all_targets() {
 
 #[test]
 fn the_values_decide_the_kind_of_target() {
-    let kinds: [(&[&str], TargetKind, &[f32]); 6] = [
+    let kinds: [(&[&str], TargetKind, &[f32]); 7] = [
+        (&["Weak", "none", "weak"], TargetKind::Classes, &[1.0, 0.0, 1.0]),
         (&["1", "", "0.0", "NA"], TargetKind::Labels, &[1.0, -1.0, 0.0, -1.0]),
         (&["Yes", "no", "TRUE"], TargetKind::Labels, &[1.0, 0.0, 1.0]),
         (&["weak", "none", "", "Weak"], TargetKind::Classes, &[1.0, 0.0, -1.0, 1.0]),
