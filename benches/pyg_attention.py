@@ -20,7 +20,7 @@ HEADS, CHANNELS = 4, 32
 WARM_UP_PASSES, TIMED_PASSES = 2, 7
 
 
-class OwnAttention(MessagePassing):  # type: ignore[misc]
+class OwnAttention(MessagePassing):
     def __init__(self) -> None:
         super().__init__(aggr="sum", node_dim=0)
 
