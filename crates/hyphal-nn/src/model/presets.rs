@@ -76,6 +76,14 @@ fn deep() -> Preset {
     })
 }
 
+/// Depth gives the other models their reach over a graph, and would only slow this one.
+pub(crate) fn mlp(prediction: Prediction) -> Preset {
+    match prediction {
+        Prediction::NodesOfManyGraphs => general(prediction).with(|model, _| model.layers = 2),
+        _ => general(prediction),
+    }
+}
+
 /// Kipf and Welling's, for citation graphs.
 pub(crate) fn gcn(prediction: Prediction) -> Preset {
     match prediction {

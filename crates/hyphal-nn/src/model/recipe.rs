@@ -40,7 +40,7 @@ pub struct Recipe {
     pub watch: Watch,
     /// The graphs in a batch, where there are many.
     pub batch_size: usize,
-    /// Whether bag-of-words node features (sparse, and none negative) are scaled so that each row sums to 1.
+    /// Whether short bags of words on a graph with few labels are scaled so that each row sums to 1.
     pub normalize_rows: bool,
     /// The loss when the targets are numbers.
     pub regression_loss: Objective,

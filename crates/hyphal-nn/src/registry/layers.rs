@@ -11,7 +11,7 @@ pub(super) static MLP: LayerEntry = LayerEntry {
     formula: "x_i W + b",
     abilities: &[Bipartite],
     build: |s| Box::new(Linear::new(s.width)),
-    presets: presets::general,
+    presets: presets::mlp,
 };
 
 pub(super) static LAYERS: &[LayerEntry] = &[

@@ -71,7 +71,7 @@ struct Model {
     /// Change the data first (repeatable; see `hyphal list transforms`)
     #[arg(long, value_name = "NAME", help_heading = "Data")]
     transform: Vec<Transform>,
-    /// Don't scale bag-of-words features to sum to 1, as the recipes for one graph do
+    /// Don't scale bag-of-words features to sum to 1, as the recipes for few labels do
     #[arg(long, help_heading = "Data")]
     raw_features: bool,
 }

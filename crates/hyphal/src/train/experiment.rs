@@ -17,6 +17,9 @@ use crate::task::Task;
 const MOST_RUNS: usize = 10_000;
 /// The share of a random split that is for validation, and again for testing.
 const HELD_OUT_SHARE: f64 = 0.1;
+/// About twice those of the Planetoid graphs, which have 18 to 50 words a node and 20 labels a class.
+const MOST_WORDS_A_NODE: usize = 100;
+const MOST_LABELS_AN_OUTPUT: usize = 40;
 
 /// A dataset, a model and a recipe that are known to fit together.
 #[derive(Debug)]
@@ -60,8 +63,15 @@ impl Experiment {
             notes.push(format!("{} does not read the edge features", network.name()));
         }
 
+        let repeats = options.runs.unwrap_or(1);
+        if !(1..=MOST_RUNS).contains(&repeats) {
+            return Err(Error::new("train", format!("`runs` must be from 1 to {MOST_RUNS}, not {repeats}")));
+        }
+        let splitting = splitting(&dataset, options, repeats, &mut notes)?;
+
+        let first_split = &splits(&dataset, splitting, 0, options.seed)?[0];
         let normalized = options.transforms.contains(&Transform::RowNormalize);
-        recipe.normalize_rows &= !normalized && is_bag_of_words(&dataset);
+        recipe.normalize_rows &= !normalized && suits_row_scaling(&dataset, &task, first_split);
         if options.raw_features && !std::mem::take(&mut recipe.normalize_rows) {
             return Err(no_effect("raw-features", "the recipe leaves these features as they are"));
         }
@@ -69,12 +79,6 @@ impl Experiment {
             dataset = dataset.transformed(Transform::RowNormalize)?;
             notes.push("scaled each node's features to sum to 1 (--raw-features leaves them)".into());
         }
-
-        let repeats = options.runs.unwrap_or(1);
-        if !(1..=MOST_RUNS).contains(&repeats) {
-            return Err(Error::new("train", format!("`runs` must be from 1 to {MOST_RUNS}, not {repeats}")));
-        }
-        let splitting = splitting(&dataset, options, repeats, &mut notes)?;
         Ok(Self { dataset, task, network, recipe, splitting, repeats, options: options.clone(), notes })
     }
 
@@ -91,7 +95,7 @@ impl Experiment {
         let graphless = wants_mlp.then(|| Graphless::new(task, dataset, &self.recipe)).transpose()?;
         let mut outcome = Outcome::default();
         for repeat in 0..self.repeats {
-            let splits = self.splits(repeat, self.seed(outcome.runs.len()))?;
+            let splits = splits(dataset, self.splitting, repeat, self.seed(outcome.runs.len()))?;
             for split in &splits {
                 let (run, runs) = (outcome.runs.len(), self.repeats * splits.len());
                 let stage = Stage { model: self.network.name(), run: run + 1, runs };
@@ -118,15 +122,6 @@ impl Experiment {
 
     fn seed(&self, run: usize) -> u64 {
         self.options.seed.wrapping_add(run as u64)
-    }
-
-    fn splits(&self, repeat: usize, seed: u64) -> Result<Vec<Split>> {
-        let stored = self.dataset.splits();
-        Ok(match self.splitting {
-            Splitting::Public => vec![stored[repeat % stored.len()].clone()],
-            Splitting::Random => vec![Split::random(&self.dataset, HELD_OUT_SHARE, HELD_OUT_SHARE, seed)?],
-            Splitting::Folds(count) => Split::folds(&self.dataset, count, seed)?,
-        })
     }
 
     fn trainer<'a>(&self, dataset: &'a Dataset, recipe: &Recipe, run: usize) -> Trainer<'a> {
@@ -221,9 +216,23 @@ fn suited_model(dataset: &Dataset, task: &Task) -> (&'static str, &'static str) 
     }
 }
 
-fn is_bag_of_words(dataset: &Dataset) -> bool {
-    let stored = dataset.node_features().tensor().sparse_parts();
-    stored.is_some_and(|(_, _, values)| values.iter().all(|&value| value >= 0.0))
+/// Whether the data is like the citation graphs whose recipes scale each row to sum to 1: short bags of
+/// words, and few labels. The small inputs restrain a model there, and elsewhere they keep it from fitting.
+fn suits_row_scaling(dataset: &Dataset, task: &Task, split: &Split) -> bool {
+    let features = dataset.node_features().tensor();
+    let short_bags = features.sparse_parts().is_some_and(|(_, _, values)| {
+        values.len() <= MOST_WORDS_A_NODE * features.rows() && values.iter().all(|&value| value >= 0.0)
+    });
+    short_bags && split.train().len() <= MOST_LABELS_AN_OUTPUT * task.outputs()
+}
+
+fn splits(dataset: &Dataset, splitting: Splitting, repeat: usize, seed: u64) -> Result<Vec<Split>> {
+    let stored = dataset.splits();
+    Ok(match splitting {
+        Splitting::Public => vec![stored[repeat % stored.len()].clone()],
+        Splitting::Random => vec![Split::random(dataset, HELD_OUT_SHARE, HELD_OUT_SHARE, seed)?],
+        Splitting::Folds(count) => Split::folds(dataset, count, seed)?,
+    })
 }
 
 fn splitting(

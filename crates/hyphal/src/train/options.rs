@@ -7,6 +7,9 @@ use hyphal_nn::optim::{Method, Schedule};
 
 use crate::metric::Metric;
 
+/// PyTorch's default, for recipes that have no decay: without any, AdamW is only Adam.
+const ADAMW_DECAY: f64 = 0.01;
+
 /// Where an experiment's splits come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -80,6 +83,9 @@ impl Options {
         recipe.method = self.optimizer.unwrap_or(recipe.method);
         recipe.rate = self.rate.unwrap_or(recipe.rate);
         recipe.schedule = self.schedule.unwrap_or(recipe.schedule);
+        if self.optimizer == Some(Method::AdamW) && recipe.weight_decay == 0.0 {
+            recipe.weight_decay = ADAMW_DECAY;
+        }
         recipe.weight_decay = self.weight_decay.unwrap_or(recipe.weight_decay);
         recipe.clip_norm = self.clip_norm.or(recipe.clip_norm);
         recipe.epochs = self.epochs.unwrap_or(recipe.epochs);

@@ -25,6 +25,7 @@ const CHANGES: &[(&str, &str, &str)] = &[
     (TOY, "transform", "'row-normalize'"),
     (TOY, "optimizer", "'sgd'"),
     ("TOY --epochs 3 --no-baselines --weight-decay 0.1", "optimizer", "'adamw'"),
+    (TOY, "optimizer", "'adamw'"),
     (TOY, "lr", "0.05"),
     (TOY, "schedule", "'step:2:0.1'"),
     (TOY, "schedule", "'cosine:1'"),

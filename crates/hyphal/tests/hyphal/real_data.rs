@@ -14,6 +14,14 @@ fn gcn_reaches_its_published_accuracy_on_cora() {
     assert!(report["test"].as_f64().unwrap() >= 0.81, "{report}");
 }
 
+/// Its bags of words are long, and scaled as Cora's are they give under 0.6.
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn the_defaults_fit_a_graph_with_many_labels() {
+    let report = Folder::new().json("train $DATA/npz/AmazonPhoto --epochs 100 --no-baselines");
+    assert!(report["validation"].as_f64().unwrap() >= 0.85, "{report}");
+}
+
 /// The parameter counts are those of the same models in PyTorch Geometric.
 #[test]
 #[ignore = "needs HYPHAL_DATA"]

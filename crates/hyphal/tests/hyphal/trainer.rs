@@ -219,6 +219,24 @@ fn settings_that_one_graph_has_no_use_for_are_refused() {
 }
 
 #[test]
+fn only_short_bags_of_words_with_few_labels_are_scaled() -> Result<()> {
+    const VOCABULARY: usize = 400;
+    let plain = classes(NODES, |node| node % 3);
+    let is_scaled = |words: usize, labels: u32| -> Result<bool> {
+        let bags = (0..NODES * VOCABULARY).map(|at| f32::from(at % VOCABULARY < words)).collect();
+        let features = Features::numbers(Tensor::new(bags, &[NODES, VOCABULARY])?.compact()?)?;
+        let split =
+            Split::new(Level::Node, (0..labels).collect(), (200..250).collect(), (250..300).collect())?;
+        let builder = Dataset::builder(plain.graph().clone(), features).targets(plain.targets().cloned());
+        Ok(experiment(builder.split(split).build()?, |options| options.epochs = Some(1))?
+            .recipe
+            .normalize_rows)
+    };
+    assert_eq!([is_scaled(100, 120)?, is_scaled(101, 120)?, is_scaled(100, 121)?], [true, false, false]);
+    Ok(())
+}
+
+#[test]
 fn the_weights_have_the_same_bits_on_any_number_of_threads() -> Result<()> {
     // Large enough that every kernel is cut into several tasks.
     let (one, many) = (classes(3000, |node| node % 3), Dataset::open("cluster:24", &ReadOptions::new())?);
