@@ -82,13 +82,12 @@ fn imdb_binary_loses_its_repeated_edges() {
 #[test]
 #[ignore = "needs HYPHAL_DATA"]
 fn as_many_molecules_are_skipped_as_rdkit_refuses() {
-    for (name, rows, refused) in [("BBBP", 2050, 11), ("Tox21", 7831, 8), ("ClinTox", 1484, 4)] {
+    for (name, rows, refused) in
+        [("BBBP", 2050, 11), ("Tox21", 7831, 8), ("ClinTox", 1484, 4), ("HIV", 41_127, 7)]
+    {
         let dataset = open(&format!("moleculenet/{name}"));
-        assert_eq!(
-            (dataset.graph().member_count(), dataset.warnings().len()),
-            (rows - refused, refused),
-            "{name}"
-        );
+        let skipped = dataset.warnings().iter().filter(|warning| warning.contains("not a valid SMILES"));
+        assert_eq!((dataset.graph().member_count(), skipped.count()), (rows - refused, refused), "{name}");
     }
 }
 
