@@ -1,5 +1,6 @@
 //! Reductions and softmax along one axis of a dense array.
 
+use super::heads::NarrowHeads;
 use super::lanes::for_lanes;
 use super::simd::{Real, Vector, dispatch};
 use super::tasks::{Partials, even_runs, row_runs, run, split, summing_task_count, task_count};
@@ -194,7 +195,16 @@ pub(crate) fn dot(x: &Array, vectors: &Array) -> Result<Array> {
 fn dot_kernel<V: Vector>(zero: V, x: &Array, vectors: &Array, out: &mut Array) {
     let (width, channels, heads) = (x.width(), x.last(), out.width());
     let (runs, x, vectors) = (row_runs(x.rows(), width), x.values::<V::Real>(), vectors.values::<V::Real>());
+    let narrow = NarrowHeads::prepare(zero, heads, width);
     run!(zero, split(out.values_mut::<V::Real>(), heads, &runs), |(run, out)| {
+        if let Some(narrow) = &narrow {
+            for (index, row) in x[run.start * width..run.end * width].chunks(width).enumerate() {
+                let mut sums = zero;
+                for_lanes!(zero, width, |at| sums = narrow.add(sums, at.load(row) * at.load(vectors), at));
+                narrow.heads.store(&mut out[index * heads..], sums);
+            }
+            return;
+        }
         for (row, out) in x.chunks(width).skip(run.start).zip(out.chunks_mut(heads)) {
             for (head, out) in out.iter_mut().enumerate() {
                 let columns = head * channels..(head + 1) * channels;
@@ -221,15 +231,24 @@ fn dot_gradients_kernel<V: Vector>(
     let mut partials = Partials::new::<V::Real>(runs.len(), width)?;
     let (values, weights, gradient) =
         (x.values::<V::Real>(), vectors.values::<V::Real>(), gradient.values::<V::Real>());
+    let narrow = NarrowHeads::prepare(zero, heads, width);
     run!(zero, split(for_x.values_mut(), width, &runs).zip(partials.each()), |((run, for_x), sums)| {
         let mut spread = vec![V::Real::ZERO; width + V::LANES];
         for (index, row) in run.enumerate() {
-            for (head, &factor) in gradient[row * heads..][..heads].iter().enumerate() {
-                for_lanes!(zero, channels, |at| at.store(&mut spread[head * channels..], zero.splat(factor)));
+            let (gradient, mut numbers) = (&gradient[row * heads..][..heads], zero);
+            match &narrow {
+                Some(narrow) => numbers = narrow.heads.load(gradient),
+                None => {
+                    for (head, &factor) in gradient.iter().enumerate() {
+                        let columns = &mut spread[head * channels..];
+                        for_lanes!(zero, channels, |at| at.store(columns, zero.splat(factor)));
+                    }
+                }
             }
             let (row, rest) = (&values[row * width..][..width], &mut for_x[index * width..]);
             for_lanes!(zero, width, |at| {
-                let factors = at.load(&spread);
+                let factors =
+                    if let Some(narrow) = &narrow { narrow.spread(numbers, at) } else { at.load(&spread) };
                 at.store(rest, factors * at.load(weights));
                 at.add_to(sums, factors * at.load(row));
             });

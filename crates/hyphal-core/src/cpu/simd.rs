@@ -7,8 +7,10 @@
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 use std::sync::LazyLock;
 
-use pulp::{MemMask, Simd};
+use pulp::MemMask;
 
+use super::lanes::prefetch;
+use super::shuffle::Shuffle;
 use crate::array::{Convert, Element};
 use crate::random::Dropout;
 
@@ -42,7 +44,9 @@ pub(crate) const MAX_LANES: usize = 16;
 /// A value of this type also proves that the CPU has its instructions, so kernels pass a zero around.
 pub(crate) trait Vector: Arithmetic + Send + Sync + 'static {
     type Real: Real;
-    type Mask: Copy;
+    type Mask: Copy + Send + Sync;
+    /// For each lane, the number of a lane.
+    type Picks: Copy + Send + Sync;
     const LANES: usize;
 
     fn vectorize<R>(self, work: impl FnOnce() -> R) -> R;
@@ -73,6 +77,11 @@ pub(crate) trait Vector: Arithmetic + Send + Sync + 'static {
     fn tanh(self) -> Self;
     fn erf(self) -> Self;
     fn sum(self) -> Self::Real;
+    /// A function of the lane's number in each lane.
+    fn numbered(self, value: impl Fn(usize) -> f64) -> Self;
+    fn picks(self, lane: impl Fn(usize) -> usize) -> Self::Picks;
+    /// In each lane, the lane that is picked for it.
+    fn shuffle(self, picks: Self::Picks) -> Self;
     /// Applies a function that has no vector form to each lane.
     fn map(self, function: impl Fn(f64) -> f64) -> Self;
     /// The lanes that dropout removes, for the columns from `column` on.
@@ -105,6 +114,7 @@ pub(crate) trait Vector: Arithmetic + Send + Sync + 'static {
 impl Vector for f64 {
     type Real = f64;
     type Mask = bool;
+    type Picks = ();
     const LANES: usize = 1;
 
     fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
@@ -164,6 +174,13 @@ impl Vector for f64 {
     fn sum(self) -> f64 {
         self
     }
+    fn numbered(self, value: impl Fn(usize) -> f64) -> Self {
+        value(0)
+    }
+    fn picks(self, _: impl Fn(usize) -> usize) {}
+    fn shuffle(self, (): ()) -> Self {
+        self
+    }
     fn map(self, function: impl Fn(f64) -> f64) -> Self {
         function(self)
     }
@@ -173,9 +190,9 @@ impl Vector for f64 {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Floats<S: Simd>(S, S::f32s);
+pub(crate) struct Floats<S: Shuffle>(S, S::f32s);
 
-impl<S: Simd> Floats<S> {
+impl<S: Shuffle> Floats<S> {
     #[inline(always)]
     pub fn zero(simd: S) -> Self {
         Self(simd, bytemuck::Zeroable::zeroed())
@@ -205,7 +222,7 @@ impl<S: Simd> Floats<S> {
 
 macro_rules! operator {
     ($($trait:ident $method:ident $simd:ident),*) => {$(
-        impl<S: Simd> $trait for Floats<S> {
+        impl<S: Shuffle> $trait for Floats<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
@@ -216,7 +233,7 @@ macro_rules! operator {
 }
 operator!(Add add add_f32s, Sub sub sub_f32s, Mul mul mul_f32s, Div div div_f32s);
 
-impl<S: Simd> Neg for Floats<S> {
+impl<S: Shuffle> Neg for Floats<S> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
@@ -224,9 +241,10 @@ impl<S: Simd> Neg for Floats<S> {
     }
 }
 
-impl<S: Simd> Vector for Floats<S> {
+impl<S: Shuffle> Vector for Floats<S> {
     type Real = f32;
     type Mask = S::m32s;
+    type Picks = S::u32s;
     const LANES: usize = S::F32_LANES;
 
     #[inline(always)]
@@ -244,6 +262,8 @@ impl<S: Simd> Vector for Floats<S> {
     }
     #[inline(always)]
     unsafe fn read_first(self, from: *const f32, count: usize) -> Self {
+        // AMD's cores don't fetch ahead of masked loads, which makes a stream of them four times slower.
+        prefetch(from, 1);
         // SAFETY: only the first `count` lanes are read.
         let bits = unsafe { self.0.mask_load_ptr_u32s(MemMask::new(self.first_lanes(count)), from.cast()) };
         Self(self.0, bytemuck::cast(bits))
@@ -338,6 +358,20 @@ impl<S: Simd> Vector for Floats<S> {
     #[inline(always)]
     fn sum(self) -> f32 {
         self.0.reduce_sum_f32s(self.1)
+    }
+    #[inline(always)]
+    fn numbered(self, value: impl Fn(usize) -> f64) -> Self {
+        let values: [f32; MAX_LANES] = std::array::from_fn(|lane| value(lane) as f32);
+        Self(self.0, S::as_simd_f32s(&values).0[0])
+    }
+    #[inline(always)]
+    fn picks(self, lane: impl Fn(usize) -> usize) -> S::u32s {
+        let picks: [u32; MAX_LANES] = std::array::from_fn(|each| lane(each) as u32);
+        S::as_simd_u32s(&picks).0[0]
+    }
+    #[inline(always)]
+    fn shuffle(self, picks: S::u32s) -> Self {
+        Self(self.0, self.0.shuffle(self.1, picks))
     }
     #[inline(always)]
     fn map(mut self, function: impl Fn(f64) -> f64) -> Self {

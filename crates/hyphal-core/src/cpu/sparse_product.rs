@@ -10,41 +10,51 @@ use super::weighted_sum::{PANEL_VECTORS, Sweep, weighted_sum};
 use crate::Result;
 use crate::array::{Array, Csr, Pattern};
 
-const BAND: usize = 96;
-/// With fewer entries to a row's band, loading and storing its sums costs more than the cache saves.
+/// From a band that fits the first-level cache to one that fits the second.
+const BANDS: [usize; 5] = [96, 192, 384, 768, 1536];
+/// With fewer entries to a row's band, starting and ending its loop costs more than the cache saves.
 const LEAST_ENTRIES: usize = 8;
 const PANEL_BYTES: usize = 256;
 
 pub(super) fn sparse_product(pattern: &Pattern, values: &Array, dense: &Array) -> Result<Array> {
     let csr = &pattern.csr;
-    let bands = csr.column_count.div_ceil(BAND);
-    if bands < 2 || dense.width() < 32 || csr.columns.len() <= LEAST_ENTRIES * bands * csr.rows() {
-        return weighted_sum(csr, Some(values), dense);
-    }
+    let pays = |size: &usize| {
+        let bands = csr.column_count.div_ceil(*size);
+        bands > 1 && dense.width() >= 32 && csr.columns.len() > LEAST_ENTRIES * bands * csr.rows()
+    };
+    let Some(size) = BANDS.into_iter().find(pays) else { return weighted_sum(csr, Some(values), dense) };
     assert!(dense.rows() == csr.column_count && values.stored_len() == csr.columns.len());
-    let offsets = pattern.band_offsets.get_or_init(|| band_offsets(csr, bands));
+    let offsets = pattern.band_offsets.get_or_init(|| band_offsets(csr, size));
     let mut out = Array::blank(&[csr.rows(), dense.width()], dense.dtype())?;
-    dispatch!(dense.dtype(), kernel(csr, offsets, values, dense, &mut out));
+    dispatch!(dense.dtype(), kernel(csr, size, offsets, values, dense, &mut out));
     Ok(out)
 }
 
 /// Entry `[band, row]` is the position of the row's first entry in that band or a later one.
-fn band_offsets(csr: &Csr, bands: usize) -> Vec<u32> {
+fn band_offsets(csr: &Csr, size: usize) -> Vec<u32> {
     let mut offsets = csr.offsets[..csr.rows()].to_vec();
-    for band in 0..bands {
+    for band in 0..csr.column_count.div_ceil(size) {
         for row in 0..csr.rows() {
             let start = offsets[band * csr.rows() + row];
             let rest = &csr.columns[start as usize..csr.row(row).end];
             offsets.push(
                 start
-                    + rest.iter().take_while(|&&column| (column as usize) < (band + 1) * BAND).count() as u32,
+                    + rest.iter().take_while(|&&column| (column as usize) < (band + 1) * size).count() as u32,
             );
         }
     }
     offsets
 }
 
-fn kernel<V: Vector>(zero: V, csr: &Csr, offsets: &[u32], values: &Array, dense: &Array, out: &mut Array) {
+fn kernel<V: Vector>(
+    zero: V,
+    csr: &Csr,
+    size: usize,
+    offsets: &[u32],
+    values: &Array,
+    dense: &Array,
+    out: &mut Array,
+) {
     const ROWS_PER_TASK: usize = 192;
     let (width, dense, weights) =
         (dense.width(), dense.values::<V::Real>(), Some(values.values::<V::Real>()));
@@ -52,17 +62,17 @@ fn kernel<V: Vector>(zero: V, csr: &Csr, offsets: &[u32], values: &Array, dense:
     let runs = even_runs(csr.rows(), csr.rows().div_ceil(ROWS_PER_TASK).next_power_of_two());
     run!(zero, split(out.values_mut(), width, &runs), |(rows, out)| {
         out.fill(V::Real::ZERO);
-        let mut memory = vec![V::Real::ZERO; BAND * panel + 16];
+        let mut memory = vec![V::Real::ZERO; size * panel + 16];
         let aligned = memory.as_ptr().align_offset(64);
         let packed = &mut memory[aligned..];
-        for (band, picked) in dense.chunks(BAND * width).enumerate() {
+        for (band, picked) in dense.chunks(size * width).enumerate() {
             let bounds = |band: usize| &offsets[band * csr.rows()..][rows.clone()];
             for column in (0..width).step_by(panel) {
                 let len = panel.min(width - column);
                 for (from, to) in picked.chunks(width).zip(packed.chunks_mut(panel)) {
                     for_lanes!(zero, len, |at| at.store(to, at.load(&from[column..])));
                 }
-                let x = packed.as_ptr().wrapping_sub(band * BAND * panel);
+                let x = packed.as_ptr().wrapping_sub(band * size * panel);
                 let sweep = Sweep { columns: &csr.columns, weights, x, stride: panel, lookahead: None };
                 let entries = bounds(band)
                     .iter()

@@ -9,6 +9,7 @@ use std::slice;
 use super::compile::{Action, Base, Factor, Inline, Instruction, Plan, SlotId};
 use crate::Activation;
 use crate::array::Array;
+use crate::cpu::heads::NarrowHeads;
 use crate::cpu::lanes::{Lanes, for_lanes};
 use crate::cpu::math::{self, specialize};
 use crate::cpu::product::Matrix;
@@ -122,6 +123,28 @@ impl<V: Vector, const BASE: u8, const FACTOR: u8> Reader<'_, V, BASE, FACTOR> {
                     for_lanes!(zero, run, |at| sum = self.add_to(sum, rows, at.shifted(head * run), 0));
                     *out.add(head) = sum.sum();
                 }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn fold_narrow(
+        &self,
+        heads: &NarrowHeads<V>,
+        width: usize,
+        out: &[*mut V::Real],
+        limit: *mut V::Real,
+    ) {
+        let zero = heads.heads.zero.constant(0.0);
+        for (edge, &out) in out.iter().enumerate() {
+            // SAFETY: the module's terms.
+            unsafe {
+                let (rows, mut sums) = (self.edge(edge), zero);
+                for_lanes!(zero, width, |at| {
+                    let (base, factor) = self.read(rows, at, 0);
+                    sums = heads.add(sums, if FACTOR == ONE { base } else { base * factor }, at);
+                });
+                heads.heads.write(out, limit, sums);
             }
         }
     }
@@ -264,7 +287,11 @@ impl<V: Vector> Machine<'_, V> {
 
     /// Runs an instruction whose target is a slot.
     #[inline(always)]
-    pub unsafe fn compute(&self, &Instruction { action, width, target }: &Instruction) {
+    pub unsafe fn compute(
+        &self,
+        &Instruction { action, width, target }: &Instruction,
+        narrow: Option<&NarrowHeads<V>>,
+    ) {
         const SIGMOID: Unary = Unary::Activate(Activation::Sigmoid);
         const TANH: Unary = Unary::Activate(Activation::Tanh);
         let (zero, out, limit, slot) =
@@ -282,7 +309,10 @@ impl<V: Vector> Machine<'_, V> {
                     self, inline, width,
                     [Base::Row(_) => ROW, Base::LeakySum(..) => LEAKY_SUM],
                     [Factor::One => ONE, Factor::Row(_) => ROW],
-                    |reader| reader.fold(zero.constant(0.0), width, slot.width, out)
+                    |reader| match narrow {
+                        Some(heads) => reader.fold_narrow(heads, width, out, limit),
+                        None => reader.fold(zero.constant(0.0), width, slot.width, out),
+                    }
                 ),
                 Action::Unary(function, x) => {
                     specialize!(function in [SIGMOID, TANH, Unary::Exp] => for (&out, &x) in out.iter().zip(self.rows(x)) {
@@ -294,6 +324,12 @@ impl<V: Vector> Machine<'_, V> {
                     specialize!(function in [Binary::Sub, Binary::Div, Binary::SigmoidSlope, Binary::TanhSlope] => for (&out, (&a, &b)) in out.iter().zip(operands) {
                         for_lanes!(zero, width, |at| at.write(out, limit, math::binary(function, at.read(a), at.read(b))));
                     })
+                }
+                Action::Spread(x) if let Some(narrow) = narrow => {
+                    for (&out, &x) in out.iter().zip(self.rows(x)) {
+                        let numbers = narrow.heads.read(x);
+                        for_lanes!(zero, slot.width, |at| at.write(out, limit, narrow.spread(numbers, at)));
+                    }
                 }
                 Action::Spread(x) => {
                     let run = slot.width / width;

@@ -103,7 +103,7 @@ fn interpret<V: Vector>(zero: V, graph: &Structure, pass: &Pass, inputs: &[Array
             }
         }
     }
-    let sweep = Sweep::new(graph, pass, &plan, inputs)?;
+    let sweep = Sweep::new(zero, graph, pass, &plan, inputs)?;
     run!(zero, runs.into_iter().zip(targets), |(rows, targets)| {
         // SAFETY: the targets have the outputs' shapes, and no two tasks have a row or an edge in common.
         unsafe { sweep.run(zero, rows, &targets) }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::compile::{Home, LARGEST_TILE, Plan};
+use super::compile::{Action, Home, Instruction, LARGEST_TILE, Plan};
 use super::instruction::{Machine, Segment};
 use crate::Result;
 use crate::array::{Array, Convert, Csr};
+use crate::cpu::heads::NarrowHeads;
+use crate::cpu::lanes::prefetch;
 use crate::cpu::simd::{MAX_LANES, Real, Vector};
 use crate::graph::Structure;
 use crate::message::{Pass, Place, Sink};
@@ -18,7 +20,7 @@ pub(super) struct Address<T>(pub *mut T);
 unsafe impl<T> Send for Address<T> {}
 
 /// What all tasks of a pass share.
-pub(super) struct Sweep<'a> {
+pub(super) struct Sweep<'a, V: Vector> {
     pass: &'a Pass<'a>,
     plan: &'a Plan,
     inputs: &'a [Array],
@@ -27,6 +29,8 @@ pub(super) struct Sweep<'a> {
     ids: Option<&'a [u32]>,
     /// For the slots that read a weight of the graph.
     weights: Vec<Option<Array>>,
+    /// For the instructions that spread or fold narrow heads.
+    narrow: Vec<Option<NarrowHeads<V>>>,
 }
 
 /// Some consecutive edges, by each number that they go by.
@@ -38,9 +42,15 @@ struct Tile<'a> {
     ids: [u32; LARGEST_TILE],
 }
 
-impl<'a> Sweep<'a> {
+impl<'a, V: Vector> Sweep<'a, V> {
     /// Checks all that the unchecked reads rely on.
-    pub fn new(graph: &'a Structure, pass: &'a Pass, plan: &'a Plan, inputs: &'a [Array]) -> Result<Self> {
+    pub fn new(
+        zero: V,
+        graph: &'a Structure,
+        pass: &'a Pass,
+        plan: &'a Plan,
+        inputs: &'a [Array],
+    ) -> Result<Self> {
         let (csr, positions) = graph.grouped_by(pass.grouped_by);
         let table_rows = |index: usize| {
             let index = inputs[index].values::<u32>();
@@ -69,7 +79,13 @@ impl<'a> Sweep<'a> {
                 _ => {}
             }
         }
+        let narrow = |&Instruction { action, width, target }: &Instruction| match action {
+            Action::Spread(_) => NarrowHeads::prepare(zero, width, plan.slots[target].width),
+            Action::Fold(_) => NarrowHeads::prepare(zero, plan.slots[target].width, width),
+            _ => None,
+        };
         Ok(Self {
+            narrow: plan.code.iter().map(narrow).collect(),
             pass,
             plan,
             inputs,
@@ -84,7 +100,7 @@ impl<'a> Sweep<'a> {
     /// `targets` point at arrays of the outputs' shapes, and nothing else uses the parts of them that
     /// belong to these rows and their edges.
     #[inline(always)]
-    pub unsafe fn run<V: Vector>(&self, zero: V, rows: Range<usize>, targets: &[Address<V::Real>]) {
+    pub unsafe fn run(&self, zero: V, rows: Range<usize>, targets: &[Address<V::Real>]) {
         let (plan, span) = (self.plan, self.csr.span(rows.clone()));
         let constants =
             |slot: &super::compile::Slot| if let Home::Constant(_) = slot.home { slot.stride } else { 0 };
@@ -153,12 +169,12 @@ impl<'a> Sweep<'a> {
                 ids: &tile.ids[..count],
                 inputs: self.inputs,
             };
-            for instruction in &plan.code {
+            for (instruction, narrow) in plan.code.iter().zip(&self.narrow) {
                 // SAFETY: `new` checked the inputs, the caller answers for the outputs, and the
                 // registers have room for a whole tile.
                 unsafe {
                     if instruction.action.writes_slot() {
-                        machine.compute(instruction);
+                        machine.compute(instruction, narrow.as_ref());
                         continue;
                     }
                     let (start, sink) =
@@ -265,6 +281,15 @@ impl<'a> Sweep<'a> {
             Some(Place::Shared) | None => return point(pointers, start, width, tile.edges.clone()),
         };
         point(pointers, start, width, rows.iter().map(|&row| row as usize));
+        let scattered = match place {
+            Some(Place::Node(end)) => end != self.pass.grouped_by,
+            Some(Place::Position) => self.positions.is_some(),
+            _ => self.positions.is_some() || self.ids.is_some(),
+        };
+        if scattered {
+            // Asking for all of a tile's rows at once overlaps their cache misses.
+            pointers.iter().for_each(|&row| prefetch(row, width));
+        }
     }
 }
 
