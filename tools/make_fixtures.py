@@ -150,7 +150,7 @@ def mlp(*widths: int, norm: str | None = None) -> nn.Module:
     return gnn.MLP([IN, *widths], norm=norm)
 
 
-class Tables(nn.ModuleList):  # type: ignore[misc]
+class Tables(nn.ModuleList):
     """An embedding for each column, summed."""
 
     def __init__(self, counts: list[int], width: int) -> None:
@@ -194,7 +194,7 @@ LAYERS: dict[str, Callable[[], Json]] = {
 }
 
 
-class MoleculeNetwork(nn.Module):  # type: ignore[misc]
+class MoleculeNetwork(nn.Module):
     """The network of the zinc-gine workload."""
 
     def __init__(self, hidden: int) -> None:
