@@ -163,7 +163,9 @@ class Tables(nn.ModuleList):
 LAYERS: dict[str, Callable[[], Json]] = {
     "mlp": lambda: dense(gnn.Linear(IN, OUT)),
     "perceptron": lambda: dense(mlp(5, 5, OUT, norm="batch_norm")),
-    "embedding": lambda: layer(Tables(CATEGORIES, OUT), Sample(categories(8, CATEGORIES)), lambda s: [s.nodes]),
+    "embedding": lambda: layer(
+        Tables(CATEGORIES, OUT), Sample(categories(8, CATEGORIES)), lambda s: [s.nodes]
+    ),
     "batch_norm": lambda: dense(nn.BatchNorm1d(IN)),
     "layer_norm": lambda: dense(nn.LayerNorm(IN)),
     "sum": lambda: readout(gnn.SumAggregation()),
@@ -190,7 +192,9 @@ LAYERS: dict[str, Callable[[], Json]] = {
     "gin_epsilon": lambda: layer(gnn.GINConv(mlp(6, OUT, norm="batch_norm"), train_eps=True), plain()),
     "gine": lambda: layer(gnn.GINEConv(mlp(OUT, OUT)), plain(edges=IN)),
     "gine_bipartite": lambda: layer(gnn.GINEConv(mlp(OUT, OUT)), bipartite(edges=True)),
-    "gine_projected": lambda: layer(gnn.GINEConv(mlp(OUT), train_eps=True, edge_dim=OTHER), plain(edges=OTHER)),
+    "gine_projected": lambda: layer(
+        gnn.GINEConv(mlp(OUT), train_eps=True, edge_dim=OTHER), plain(edges=OTHER)
+    ),
 }
 
 
@@ -224,14 +228,18 @@ def node_workload(build: Callable[[int, int, int], nn.Module], hidden: int, full
 def graph_workload() -> Json:
     module, targets = MoleculeNetwork(HIDDEN), draw(len(MEMBERS) - 1, 1)
     sample = Sample(categories(MEMBERS[-1], CATEGORIES[:1]), edges=categories(len(EDGES), CATEGORIES[1:]))
-    result = trace(module, sample, lambda: module(*sample.arguments(), sample.batch), lambda y: F.l1_loss(y, targets))
+    result = trace(
+        module, sample, lambda: module(*sample.arguments(), sample.batch), lambda y: F.l1_loss(y, targets)
+    )
     return result | {"targets": array(targets), "parameters_at_full_size": count(MoleculeNetwork(128))}
 
 
 WORKLOADS: dict[str, Callable[[], Json]] = {
     "cora-gcn": lambda: node_workload(lambda i, h, o: gnn.GCN(i, h, 2, o), HIDDEN, [1433, 16, 7]),
     "pubmed-gat": lambda: node_workload(lambda i, h, o: gnn.GAT(i, h, 2, o, heads=8), 8, [500, 64, 3]),
-    "photo-gatv2": lambda: node_workload(lambda i, h, o: gnn.GAT(i, h, 2, o, heads=4, v2=True), 8, [745, 128, 8]),
+    "photo-gatv2": lambda: node_workload(
+        lambda i, h, o: gnn.GAT(i, h, 2, o, heads=4, v2=True), 8, [745, 128, 8]
+    ),
     "arxiv-sage": lambda: node_workload(
         lambda i, h, o: gnn.GraphSAGE(i, h, 3, o, norm="batch_norm"), HIDDEN, [128, 256, 40]
     ),
@@ -287,7 +295,9 @@ def schedules() -> Json:
         "losses": losses,
         "step": rates(lambda o: lr_scheduler.StepLR(o, 5, 0.3)),
         "cosine": rates(cosine),
-        "plateau": rates(lambda o: lr_scheduler.ReduceLROnPlateau(o, factor=0.5, patience=1, min_lr=0.02), True),
+        "plateau": rates(
+            lambda o: lr_scheduler.ReduceLROnPlateau(o, factor=0.5, patience=1, min_lr=0.02), True
+        ),
     }
 
 
