@@ -5,7 +5,7 @@ use std::fmt;
 use super::Parameters;
 use crate::array::Array;
 use crate::error::{ensure, refuse};
-use crate::{Gradients, Result, cpu};
+use crate::{Gradients, Result, Tensor, cpu};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rule {
@@ -66,6 +66,23 @@ impl Update {
 pub struct Moments {
     arrays: Option<[Array; 2]>,
     steps: u64,
+}
+
+impl Moments {
+    /// What [`Self::state`] gave, to carry on from.
+    pub fn restored(steps: u64, [first, second]: [Tensor; 2]) -> Result<Self> {
+        let alike = (first.shape(), first.dtype()) == (second.shape(), second.dtype());
+        ensure!(alike, "moments", "the two must have one shape and one type");
+        Ok(Self {
+            arrays: Some([first.value()?.array.to_dense()?, second.value()?.array.to_dense()?]),
+            steps,
+        })
+    }
+
+    /// The steps taken and the two moments, unless there has been no step.
+    pub fn state(&self) -> Option<(u64, [Tensor; 2])> {
+        self.arrays.clone().map(|arrays| (self.steps, arrays.map(Tensor::constant)))
+    }
 }
 
 impl fmt::Debug for Moments {

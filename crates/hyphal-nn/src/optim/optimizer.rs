@@ -96,6 +96,16 @@ impl Optimizer {
         self.rate = rate;
     }
 
+    /// What it remembers of each parameter, by name. With the parameters, it is all that a run needs to carry on.
+    pub fn moments(&self) -> &BTreeMap<String, Moments> {
+        &self.moments
+    }
+
+    /// Carries on from another optimiser's [`moments`](Self::moments).
+    pub fn with_moments(self, moments: BTreeMap<String, Moments>) -> Self {
+        Self { moments, ..self }
+    }
+
     /// Updates every parameter that has a gradient.
     pub fn step(&mut self, parameters: &Parameters, mut gradients: Gradients) -> Result<()> {
         let names = parameters.names();
