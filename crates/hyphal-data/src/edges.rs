@@ -1,13 +1,13 @@
 //! Edges grouped by destination, the form that a [`Graph`] takes over without a copy.
 
 use hyphal_core::Graph;
+use rayon::prelude::*;
 
+use crate::Result;
 use crate::error::{ensure, error};
-use crate::features::SparseRows;
-use crate::{Features, Result};
 
-/// One-hot degrees stop here, so that one hub cannot make the features thousands of columns wide.
-const TOP_DEGREE: u32 = 1000;
+/// The most rows of a table. Each row of an edge table makes two edges, and those have 32-bit numbers.
+pub(crate) const MOST_ROWS: usize = 1_000_000_000;
 
 /// A count of nodes or edges as a 32-bit index.
 pub(crate) fn index(count: usize, what: &str) -> Result<u32> {
@@ -16,21 +16,14 @@ pub(crate) fn index(count: usize, what: &str) -> Result<u32> {
 
 /// The graph that joins each pair both ways, once, and has no loops. Both ends must be below `nodes`.
 pub(crate) fn undirected(nodes: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Result<Graph> {
-    let edges = pairs.filter(|(a, b)| a != b).flat_map(|(a, b)| [(a, b as usize), (b, a as usize)]);
-    let mut starts = vec![0_usize; nodes + 1];
-    edges.clone().for_each(|(_, destination)| starts[destination + 1] += 1);
-    for node in 0..nodes {
-        starts[node + 1] += starts[node];
-    }
-    let (mut sources, mut next) = (vec![0; starts[nodes]], starts.clone());
-    edges.for_each(|(source, destination)| {
-        sources[next[destination]] = source;
-        next[destination] += 1;
-    });
+    simple(nodes, pairs.flat_map(|(a, b)| [(a, b), (b, a)]))
+}
 
+/// The graph that has each of these `(source, destination)` edges once, and no loops.
+pub(crate) fn simple(nodes: usize, edges: impl Iterator<Item = (u32, u32)> + Clone) -> Result<Graph> {
+    let (starts, mut sources) = sorted_by_destination(nodes, edges.filter(|(a, b)| a != b));
     let (mut offsets, mut kept) = (vec![0], 0);
     for row in starts.windows(2) {
-        sources[row[0]..row[1]].sort_unstable();
         let first = kept;
         for at in row[0]..row[1] {
             if kept == first || sources[kept - 1] != sources[at] {
@@ -45,12 +38,25 @@ pub(crate) fn undirected(nodes: usize, pairs: impl Iterator<Item = (u32, u32)> +
     Ok(Graph::from_incoming(offsets, sources)?)
 }
 
-/// Features for nodes that have none.
-pub(crate) fn one_hot_degrees(graph: &Graph) -> Result<Features> {
-    let degrees = graph.in_degrees();
-    let mut rows = SparseRows::with_capacity(degrees.len(), degrees.len());
-    degrees.iter().try_for_each(|&degree| rows.push([(degree.min(TOP_DEGREE), 1.0)]))?;
-    rows.finish(degrees.iter().max().map_or(0, |&most| most.min(TOP_DEGREE)) as usize + 1)
+/// Groups `(entry, destination)` by destination, and sorts each group. Returns where each starts, and the entries.
+pub(crate) fn sorted_by_destination<T: Copy + Default + Ord + Send>(
+    nodes: usize,
+    entries: impl Iterator<Item = (T, u32)> + Clone,
+) -> (Vec<usize>, Vec<T>) {
+    let mut starts = vec![0_usize; nodes + 1];
+    entries.clone().for_each(|(_, destination)| starts[destination as usize + 1] += 1);
+    for node in 0..nodes {
+        starts[node + 1] += starts[node];
+    }
+    let (mut sorted, mut next) = (vec![T::default(); starts[nodes]], starts.clone());
+    entries.for_each(|(entry, destination)| {
+        sorted[next[destination as usize]] = entry;
+        next[destination as usize] += 1;
+    });
+    let mut rest = &mut sorted[..];
+    let groups: Vec<_> = starts.windows(2).filter_map(|row| rest.split_off_mut(..row[1] - row[0])).collect();
+    groups.into_par_iter().with_min_len(1024).for_each(<[T]>::sort_unstable);
+    (starts, sorted)
 }
 
 /// Gathers many small graphs as the members of one.
@@ -78,6 +84,11 @@ impl Members {
         }
         ensure!(edges.peek().is_none(), "a graph's edges are not in order of destination");
         Ok(())
+    }
+
+    pub(crate) fn member_of_each_node(&self) -> Vec<u32> {
+        let members = self.node_offsets.windows(2).zip(0..);
+        members.flat_map(|(nodes, member)| (nodes[0]..nodes[1]).map(move |_| member)).collect()
     }
 
     pub(crate) fn finish(mut self) -> Result<Graph> {

@@ -29,6 +29,12 @@ impl Error {
         self
     }
 
+    /// Adds what the user can do about it.
+    pub(crate) fn advising(mut self, advice: impl Display) -> Self {
+        self.cause = format!("{} ({advice})", self.cause);
+        self
+    }
+
     /// The file at fault. One inside an archive is named `archive.zip/entry`.
     pub fn file(&self) -> Option<&str> {
         self.file.as_deref()

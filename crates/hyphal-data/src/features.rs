@@ -69,7 +69,7 @@ impl Features {
     }
 
     /// The rows at `index`, a `U32` tensor.
-    pub(crate) fn take(&self, index: &Tensor) -> Result<Self> {
+    pub fn take(&self, index: &Tensor) -> Result<Self> {
         Ok(Self { tensor: self.tensor.take(index)?, cardinalities: self.cardinalities.clone() })
     }
 }
@@ -110,5 +110,51 @@ impl SparseRows {
     /// The rows as features, stored dense if that is faster.
     pub(crate) fn finish(self, width: usize) -> Result<Features> {
         Features::numbers(Tensor::sparse(self.offsets, self.columns, self.values, width)?.compact()?)
+    }
+}
+
+impl Features {
+    /// These columns and then `other`'s, as numbers. A column of categories becomes one for each category.
+    pub fn beside(&self, other: &Self) -> Result<Self> {
+        let (left, right) = (self.entries()?, other.entries()?);
+        let rows = [self.tensor().rows(), other.tensor().rows()];
+        ensure!(rows[0] == rows[1], "features of {} rows can't stand beside {}", rows[0], rows[1]);
+        let mut joined = SparseRows::with_capacity(rows[0], left.values.len() + right.values.len());
+        for row in 0..rows[0] {
+            let shifted = right.row(row).map(|(column, value)| (left.width as u32 + column, value));
+            joined.push(left.row(row).chain(shifted))?;
+        }
+        joined.finish(left.width + right.width)
+    }
+
+    fn entries(&self) -> Result<Entries> {
+        let (tensor, width) = (self.tensor(), self.width());
+        if let Some((offsets, columns, values)) = tensor.sparse_parts() {
+            let starts = offsets.iter().map(|&offset| offset as usize).collect();
+            return Ok(Entries { starts, columns: columns.to_vec(), values: values.to_vec(), width });
+        }
+        let (starts, count) = ((0..=tensor.rows()).map(|row| row * width).collect(), tensor.rows() * width);
+        let Some(cardinalities) = self.cardinalities() else {
+            let columns = (0..width as u32).cycle().take(count).collect();
+            return Ok(Entries { starts, columns, values: tensor.to_vec()?, width });
+        };
+        let firsts: Vec<usize> = (0..=width).map(|column| cardinalities[..column].iter().sum()).collect();
+        let indices = tensor.to_vec::<u32>()?.into_iter().zip(firsts[..width].iter().cycle());
+        let columns = indices.map(|(index, &first)| first as u32 + index).collect();
+        Ok(Entries { starts, columns, values: vec![1.0; count], width: firsts[width] })
+    }
+}
+
+/// Features of any form, row by row.
+struct Entries {
+    starts: Vec<usize>,
+    columns: Vec<u32>,
+    values: Vec<f32>,
+    width: usize,
+}
+
+impl Entries {
+    fn row(&self, row: usize) -> impl Iterator<Item = (u32, f32)> {
+        (self.starts[row]..self.starts[row + 1]).map(|at| (self.columns[at], self.values[at]))
     }
 }

@@ -19,6 +19,7 @@
 mod batch;
 mod dataset;
 mod edges;
+mod encode;
 mod error;
 mod features;
 mod generate;
@@ -32,10 +33,11 @@ mod targets;
 mod transform;
 
 pub use batch::{Batch, Batches, Epoch};
-pub use dataset::{Dataset, DatasetBuilder};
+pub use dataset::{Dataset, DatasetBuilder, EdgeList, Ids, InputRow, Kinds};
+pub use encode::{ColumnKind, Preprocessing};
 pub use error::{Error, Result};
 pub use features::Features;
-pub use options::{AtomFeatures, ReadOptions};
+pub use options::{AtomFeatures, ReadOptions, StructuralFeatures};
 pub use registry::{Entry, datasets, transforms};
 pub use split::Split;
 pub use targets::{Level, TargetKind, Targets, UNLABELLED};

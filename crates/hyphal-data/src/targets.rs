@@ -17,15 +17,18 @@ pub const UNLABELLED: u32 = u32::MAX;
 pub enum Level {
     /// Nodes, numbered through the whole dataset.
     Node,
+    /// The rows of the dataset's [`EdgeList`](crate::EdgeList).
+    Edge,
     /// The dataset's graphs.
     Graph,
 }
 
 impl Level {
-    /// `"node"` or `"graph"`.
+    /// `"node"`, `"edge"` or `"graph"`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Node => "node",
+            Self::Edge => "edge",
             Self::Graph => "graph",
         }
     }
@@ -33,6 +36,8 @@ impl Level {
     fn rows(self) -> Rows {
         match self {
             Self::Node => Rows::Nodes,
+            // The listed edges are not the graph's, which has both directions and no repeats.
+            Self::Edge => Rows::Other,
             Self::Graph => Rows::Graphs,
         }
     }
@@ -63,7 +68,7 @@ impl FromStr for TargetKind {
     }
 }
 
-/// The right answers for a dataset's nodes or graphs.
+/// The right answers for a dataset's nodes, edges or graphs.
 #[derive(Debug, Clone)]
 pub struct Targets {
     level: Level,
@@ -122,7 +127,7 @@ impl Targets {
         Ok(Self { level, kind, values, names })
     }
 
-    /// Whether a row is a node or a graph.
+    /// Whether a row is a node, an edge or a graph.
     pub fn level(&self) -> Level {
         self.level
     }

@@ -40,6 +40,9 @@ impl Batch {
         let edges = dataset.edge_features().map(|edges| edges.take(selection.edges())).transpose()?;
         let targets = dataset.targets().map(|targets| match targets.level() {
             Level::Node => targets.values().take(selection.nodes()),
+            Level::Edge => {
+                Err(hyphal_core::Error::new("batch", "edges' targets cannot be served in batches"))
+            }
             Level::Graph => targets
                 .values()
                 .take(&Tensor::new(members.to_vec(), &[members.len()])?.with_rows(Rows::Graphs)),

@@ -36,20 +36,35 @@ enum Atoms {
     Types(Vec<AtomType>),
 }
 
+fn parse(cell: &str) -> Result<chematic_core::Molecule, String> {
+    // As in RDKit, whatever follows a space is the molecule's name.
+    let smiles = cell.split_ascii_whitespace().next().ok_or("the cell is empty")?;
+    // RDKit also takes a backslash that some export has doubled.
+    let smiles = smiles.replace(r"\\", r"\");
+    syntax::check(&smiles)?;
+    let parsed = chematic_smiles::parse_with_limits(&smiles, &LIMITS).map_err(|cause| cause.to_string())?;
+    if parsed.bond_count() >= parsed.atom_count() + MOST_RINGS {
+        return Err(format!("it has more than the limit of {MOST_RINGS} rings"));
+    }
+    Ok(parsed)
+}
+
+fn cause(
+    (RdkitSmilesError::Unsupported(cause) | RdkitSmilesError::Sanitization(cause)): RdkitSmilesError,
+) -> String {
+    cause
+}
+
+/// The Bemis-Murcko scaffold, without stereochemistry: the rings and what links them. It is empty if there is no ring.
+pub(crate) fn scaffold(cell: &str) -> Result<String, String> {
+    let flat = cell.replace(['@', '/', '\\'], "");
+    chematic_smiles::rdkit_murcko_scaffold(&parse(&flat)?).map_err(cause)
+}
+
 impl Molecule {
     /// The molecule, or why RDKit would refuse it.
     fn parse(cell: &str, scheme: AtomFeatures) -> Result<Self, String> {
-        // As in RDKit, whatever follows a space is the molecule's name.
-        let smiles = cell.split_ascii_whitespace().next().ok_or("the cell is empty")?;
-        // RDKit also takes a backslash that some export has doubled.
-        let smiles = smiles.replace(r"\\", r"\");
-        syntax::check(&smiles)?;
-        let parsed =
-            chematic_smiles::parse_with_limits(&smiles, &LIMITS).map_err(|cause| cause.to_string())?;
-        if parsed.bond_count() >= parsed.atom_count() + MOST_RINGS {
-            return Err(format!("it has more than the limit of {MOST_RINGS} rings"));
-        }
-        let cause = |(RdkitSmilesError::Unsupported(cause) | RdkitSmilesError::Sanitization(cause))| cause;
+        let parsed = parse(cell)?;
         let graph = chematic_smiles::ogb_graph_features(&parsed).map_err(cause)?;
         if graph.edge_index.iter().any(|[from, to]| from == to) {
             return Err("a ring closes on the atom that opens it".into());
@@ -88,16 +103,19 @@ pub(crate) struct Molecules {
     bonds: Vec<u32>,
     /// Each atom type met, numbered in order of first appearance.
     types: HashMap<AtomType, u32>,
+    /// The only atom types that a saved model knows, in its order.
+    known_types: Option<Vec<String>>,
 }
 
 impl Molecules {
-    pub(crate) fn new(scheme: AtomFeatures) -> Self {
+    pub(crate) fn new(scheme: AtomFeatures, known_types: Option<Vec<String>>) -> Self {
         Self {
             scheme,
             graphs: Members::with_capacity(0),
             atoms: vec![],
             bonds: vec![],
             types: HashMap::new(),
+            known_types,
         }
     }
 
@@ -105,7 +123,7 @@ impl Molecules {
     pub(crate) fn extend(&mut self, smiles: &[&str]) -> Result<Vec<(usize, String)>> {
         let mut skipped = Vec::new();
         for (round, cells) in smiles.chunks(ROUND).enumerate() {
-            let parsed: Vec<_> = cells.par_iter().map(|cell| Molecule::parse(cell, self.scheme)).collect();
+            let parsed: Vec<_> = cells.par_iter().map(|cell| self.parse(cell)).collect();
             for (molecule, at) in parsed.into_iter().zip(round * ROUND..) {
                 match molecule {
                     Ok(molecule) => self.push(molecule)?,
@@ -114,6 +132,17 @@ impl Molecules {
             }
         }
         Ok(skipped)
+    }
+
+    fn parse(&self, cell: &str) -> Result<Molecule, String> {
+        let molecule =
+            Molecule::parse(cell, self.scheme).map_err(|cause| format!("not a valid SMILES: {cause}"))?;
+        if let (Atoms::Types(atoms), Some(known)) = (&molecule.atoms, &self.known_types)
+            && let Some(atom) = atoms.iter().find(|atom| !known.contains(&atom.to_string()))
+        {
+            return Err(format!("not for this model, which was trained on no atom of type {atom}"));
+        }
+        Ok(molecule)
     }
 
     fn push(&mut self, Molecule { atoms, bonds }: Molecule) -> Result<()> {
@@ -134,14 +163,19 @@ impl Molecules {
         self.graphs.push(count, bonds.iter().map(|&(source, destination, _)| (source, destination)))
     }
 
-    pub(crate) fn finish(mut self, remarks: &mut Remarks) -> Result<DatasetBuilder> {
+    pub(crate) fn graph_of_each_atom(&self) -> Vec<u32> {
+        self.graphs.member_of_each_node()
+    }
+
+    /// Returns the names of the atom types too, if atoms have types.
+    pub(crate) fn finish(mut self, remarks: &mut Remarks) -> Result<(DatasetBuilder, Vec<String>)> {
+        let names = self.number_types();
         let (atom_counts, bond_counts) = match self.scheme {
             AtomFeatures::Ogb => {
                 remarks.note("atoms have OGB's nine features, and bonds its three");
                 (OGB_ATOM.to_vec(), OGB_BOND.to_vec())
             }
             AtomFeatures::Type => {
-                let names = self.sort_types();
                 remarks.note(format!(
                     "bonds are kekulised, and atoms have {} types: {}",
                     names.len(),
@@ -156,16 +190,25 @@ impl Molecules {
             Features::from_indices(indices, counts, width)
         };
         let builder = Dataset::builder(self.graphs.finish()?, features(self.atoms, atom_counts)?);
-        Ok(builder.edge_features(features(self.bonds, bond_counts)?).molecules())
+        Ok((builder.edge_features(features(self.bonds, bond_counts)?), names))
     }
 
     /// Renumbers the atom types in ascending order, so that the order of the rows has no say. Returns their names.
-    fn sort_types(&mut self) -> Vec<String> {
+    fn number_types(&mut self) -> Vec<String> {
         let mut types: Vec<_> = self.types.drain().collect();
         types.sort_unstable();
-        let mut renumbered = vec![0; types.len()];
-        (0..).zip(&types).for_each(|(new, &(_, old))| renumbered[old as usize] = new);
-        self.atoms.iter_mut().for_each(|atom| *atom = renumbered[*atom as usize]);
-        types.iter().map(|(atom, _)| atom.to_string()).collect()
+        let names = self
+            .known_types
+            .take()
+            .unwrap_or_else(|| types.iter().map(|(atom, _)| atom.to_string()).collect());
+        if !types.is_empty() {
+            let mut renumbered = vec![0; types.len()];
+            for (atom, old) in types {
+                renumbered[old as usize] =
+                    names.iter().position(|name| *name == atom.to_string()).unwrap_or(0) as u32;
+            }
+            self.atoms.iter_mut().for_each(|atom| *atom = renumbered[*atom as usize]);
+        }
+        names
     }
 }

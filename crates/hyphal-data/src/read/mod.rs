@@ -9,6 +9,7 @@ mod npz;
 mod pickle;
 mod planetoid;
 mod smiles;
+mod tables;
 mod tu;
 
 use std::path::Path;
@@ -66,9 +67,9 @@ pub(crate) static LAYOUTS: [Layout; 4] = [
             paper: "Weininger 1988; features of Hu et al. 2020",
             summary: "a .csv, .tsv, .txt or .smi table with a column of SMILES, gzipped or not",
         },
-        flags: &["--smiles", "--target", "--target-kind", "--split-column", "--ignore", "--atom-features"],
-        key: smiles::key,
-        read: smiles::read,
+        flags: &smiles::FLAGS,
+        key: tables::key,
+        read: tables::read,
     },
 ];
 

@@ -11,7 +11,7 @@ use super::files::Files;
 use crate::dataset::Remarks;
 use crate::error::{ensure, error};
 use crate::targets::is_whole;
-use crate::{Dataset, Level, ReadOptions, Result, Targets, UNLABELLED, edges};
+use crate::{Dataset, DatasetBuilder, Level, ReadOptions, Result, Targets, UNLABELLED, edges};
 
 pub(super) fn key(name: &str) -> Option<&str> {
     (name.starts_with("adj_") && name.ends_with(".npy")).then_some("")
@@ -21,19 +21,22 @@ pub(super) fn read(files: &Files, _: &str, _: &ReadOptions) -> Result<Dataset> {
     let (arrays, mut remarks) = (Arrays(files), Remarks::default());
     remarks.note("read as an npz graph: undirected, without loops or repeated edges");
     let graph = arrays.graph(&mut remarks)?;
-    let features = if arrays.has("attr_matrix") {
-        arrays.read("attr_matrix", dense::features)?
+    let builder = if arrays.has("attr_matrix") {
+        Dataset::builder(graph, arrays.read("attr_matrix", dense::features)?)
     } else if files.names().any(|name| name.starts_with("attr_") && name != "attr_names.npy") {
-        arrays.sparse("attr")?.into_features().map_err(|cause| arrays.blame("attr", cause))?
+        Dataset::builder(
+            graph,
+            arrays.sparse("attr")?.into_features().map_err(|cause| arrays.blame("attr", cause))?,
+        )
     } else {
         remarks.note("the nodes have no attributes, so their features are one-hot degrees");
-        edges::one_hot_degrees(&graph)?
+        DatasetBuilder::with_degrees(graph)?
     };
     let targets = arrays.has("labels").then(|| arrays.targets(&mut remarks)).transpose()?;
     if targets.is_none() {
         remarks.warn("there is no labels array, so there is nothing to predict");
     }
-    Dataset::builder(graph, features).name(files.title()).targets(targets).remarks(remarks).build()
+    builder.name(files.title()).targets(targets).remarks(remarks).build()
 }
 
 struct Arrays<'a>(&'a Files);

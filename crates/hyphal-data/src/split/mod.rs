@@ -1,5 +1,6 @@
 //! Training, validation and test sets.
 
+mod ordered;
 mod random;
 
 pub(crate) use random::draw_validation;
@@ -7,7 +8,7 @@ pub(crate) use random::draw_validation;
 use crate::error::{ensure, error};
 use crate::{Level, Result};
 
-/// Three sets of nodes or of graphs: none is empty, and no id appears twice.
+/// Three sets of nodes, listed edges or graphs: none is empty, and no id appears twice.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Split {
     unit: Level,
@@ -38,7 +39,7 @@ impl Split {
         Ok(split)
     }
 
-    /// Whether the ids are nodes or graphs.
+    /// Whether the ids are nodes, listed edges or graphs.
     pub fn unit(&self) -> Level {
         self.unit
     }
@@ -61,4 +62,12 @@ impl Split {
     pub(crate) fn sets(&self) -> [(&'static str, &[u32]); 3] {
         [("training", &self.train), ("validation", &self.validation), ("test", &self.test)]
     }
+}
+
+fn check_shares(validation: f64, test: f64) -> Result<()> {
+    ensure!(
+        validation > 0.0 && test > 0.0 && validation + test < 1.0,
+        "the validation and test shares must be above 0 and sum to less than 1, not {validation} and {test}"
+    );
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use hyphal_core::Random;
 
+use super::check_shares;
 use crate::error::ensure;
 use crate::{Dataset, Result, Split, UNLABELLED};
 
@@ -9,10 +10,7 @@ impl Split {
     /// A stratified random split of the labelled nodes or graphs. `validation` and `test` are shares, such as 0.1,
     /// and the rest is for training.
     pub fn random(dataset: &Dataset, validation: f64, test: f64, seed: u64) -> Result<Self> {
-        ensure!(
-            validation > 0.0 && test > 0.0 && validation + test < 1.0,
-            "the validation and test shares must be above 0 and sum to less than 1, not {validation} and {test}"
-        );
+        check_shares(validation, test)?;
         let (ids, unit) = (by_stratum(dataset, &mut Random::new(seed))?, dataset.split_unit());
         let count = ids.len();
         ensure!(count >= 3, "a split needs at least 3 labelled {}s, and there are {count}", unit.name());

@@ -1,5 +1,7 @@
 //! Numbers as tables spell them.
 
+use std::borrow::Cow;
+
 use super::Column;
 use crate::Result;
 
@@ -9,17 +11,40 @@ const BLANKS: [&str; 8] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"
 const NUMERIC_BLANKS: [&str; 6] = ["none", "-", "\u{2013}", "\u{2014}", "?", "."];
 const YES: [&str; 2] = ["true", "yes"];
 const NO: [&str; 2] = ["false", "no"];
+/// Signs that may stand beside every number of a column.
+const UNITS: [char; 7] = ['$', '\u{20ac}', '\u{a3}', '\u{a5}', '\u{20b9}', '\u{20a9}', '%'];
 
 fn is_one_of(cell: &str, words: &[&str]) -> bool {
     words.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
-pub(super) fn is_blank(cell: &str) -> bool {
+pub(crate) fn is_blank(cell: &str) -> bool {
     is_one_of(cell, &BLANKS)
 }
 
-fn is_gap(cell: &str) -> bool {
+pub(super) fn is_gap(cell: &str) -> bool {
     is_blank(cell) || is_one_of(cell, &NUMERIC_BLANKS)
+}
+
+/// Whether a cell says yes or no in a word, and which.
+pub(super) fn truth(cell: &str) -> Option<bool> {
+    (is_one_of(cell, &YES) || is_one_of(cell, &NO)).then(|| is_one_of(cell, &YES))
+}
+
+/// A cell without its currency or percent sign, and the sign.
+fn without_unit(cell: &str) -> (Cow<'_, str>, Option<char>) {
+    match cell.chars().find(|letter| UNITS.contains(letter)) {
+        Some(unit) if cell.len() > unit.len_utf8() => {
+            (cell.replacen(unit, "", 1).trim().to_owned().into(), Some(unit))
+        }
+        _ => (cell.into(), None),
+    }
+}
+
+/// Whether a cell is a number in some spelling.
+pub(crate) fn is_number(cell: &str) -> bool {
+    let cell = without_unit(cell).0;
+    DecimalMark::Point.parse(&cell).or_else(|| DecimalMark::Comma.parse(&cell)).is_some()
 }
 
 /// The mark before a fraction. The other one, a space or an apostrophe may group the thousands.
@@ -62,12 +87,10 @@ impl DecimalMark {
 
     /// A cell's value: NaN for a gap, 1 for yes and 0 for no.
     fn value(self, cell: &str) -> Option<f64> {
-        match cell {
-            _ if is_gap(cell) => Some(f64::NAN),
-            _ if is_one_of(cell, &YES) => Some(1.0),
-            _ if is_one_of(cell, &NO) => Some(0.0),
-            _ => self.parse(cell),
+        if is_gap(cell) {
+            return Some(f64::NAN);
         }
+        truth(cell).map(f64::from).or_else(|| self.parse(&without_unit(cell).0))
     }
 }
 
@@ -89,6 +112,18 @@ impl Column {
         words == 0 || numbers > words
     }
 
+    /// How many cells are numbers, and how many are neither numbers nor gaps.
+    pub(crate) fn count_numbers(&self) -> (usize, usize) {
+        self.cells().filter(|cell| !is_gap(cell)).fold((0, 0), |(numbers, others), cell| {
+            if is_number(cell) { (numbers + 1, others) } else { (numbers, others + 1) }
+        })
+    }
+
+    /// Whether every cell is a gap or says yes or no.
+    pub(crate) fn is_boolean(&self) -> bool {
+        self.cells().all(|cell| is_gap(cell) || truth(cell).is_some() || cell == "0" || cell == "1")
+    }
+
     /// Whether the column is numeric and, slips aside, has only 0, 1 and gaps.
     pub(super) fn looks_binary(&self) -> bool {
         let value = |cell| DecimalMark::Point.value(cell).or_else(|| DecimalMark::Comma.parse(cell));
@@ -97,7 +132,15 @@ impl Column {
     }
 
     /// The cells as finite numbers, with NaN for gaps. One decimal mark must fit them all.
-    pub(super) fn numbers(&self) -> Result<Vec<f64>> {
+    pub(crate) fn numbers(&self) -> Result<Vec<f64>> {
+        let units = self.cells().enumerate().filter(|(_, cell)| !is_gap(cell));
+        let mut units = units.map(|(row, cell)| (row, without_unit(cell).1));
+        if let Some((first, unit)) = units.next()
+            && let Some((row, _)) = units.find(|&(row, other)| other != unit && is_number(self.cell(row)))
+            && is_number(self.cell(first))
+        {
+            return Err(self.fault(row, format!("has another unit than {:?} above it", self.cell(first))));
+        }
         let read = |mark: DecimalMark| {
             self.cells()
                 .enumerate()

@@ -12,7 +12,6 @@ use super::shape::{Hint, Shape};
 use crate::Result;
 use crate::error::{ensure, error};
 
-/// How much of a file's start decides its separator and header.
 const SAMPLE_BYTES: u64 = 1 << 18;
 const LONGEST_ROW: usize = 1 << 24;
 
@@ -55,14 +54,18 @@ impl Row {
             let text = text.trim();
             text.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(text)
         }
-        match String::from_utf8_lossy(self.raw(column)) {
-            Cow::Borrowed(text) => trim(text).into(),
-            Cow::Owned(text) => trim(&text).to_owned().into(),
+        match str::from_utf8(self.raw(column)) {
+            Ok(text) => trim(text).into(),
+            Err(_) => trim(&String::from_utf8_lossy(self.raw(column))).to_owned().into(),
         }
     }
 
     pub(crate) fn cells(&self) -> impl Iterator<Item = Cow<'_, str>> {
         (0..self.width).map(|column| self.cell(column))
+    }
+
+    pub(super) fn texts(&self) -> Vec<String> {
+        self.cells().map(String::from).collect()
     }
 
     /// Drops the empty cells that a run of spaces makes.
@@ -93,16 +96,16 @@ pub(crate) struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// Finds the separator from the start of `input`.
     pub(crate) fn sniff(input: &'a mut dyn Read, hint: Hint) -> Result<Self> {
-        Ok(Self::with_shape(input, hint)?.0)
+        let sample = sample(input)?;
+        let separator = Shape::of(&sample, hint).separator;
+        Ok(Self::resume(sample, input, separator))
     }
 
-    pub(super) fn with_shape(input: &'a mut dyn Read, hint: Hint) -> Result<(Self, Shape)> {
-        let mut sample = Vec::new();
-        input.take(SAMPLE_BYTES).read_to_end(&mut sample)?;
-        ensure!(!sample.contains(&0), "not UTF-8 text: it is binary or UTF-16, so save it as UTF-8");
-        let (shape, line_end) = (Shape::of(&sample, hint), line_end(&sample));
-        let input = BufReader::with_capacity(1 << 16, Cursor::new(sample).chain(input));
-        Ok((Self::new(Box::new(input), shape.separator, line_end), shape))
+    /// Reads `sample`, and then the rest of the input that it was taken from.
+    pub(super) fn resume(sample: Vec<u8>, rest: &'a mut dyn Read, separator: u8) -> Self {
+        let line_end = line_end(&sample);
+        let input = BufReader::with_capacity(1 << 16, Cursor::new(sample).chain(rest));
+        Self::new(Box::new(input), separator, line_end)
     }
 
     pub(super) fn of_sample(sample: &'a [u8], separator: u8) -> Self {
@@ -139,12 +142,14 @@ impl<'a> Rows<'a> {
             let at_end = input.is_empty();
             let (result, read, written, ended) =
                 self.parser.read_record(input, &mut row.bytes[length..], &mut row.ends[row.width..]);
-            for &byte in &input[..read] {
-                if !matches!(byte, b'\r' | b'\n') {
-                    self.last_line = self.line;
-                    row.line = if row.line == 0 { self.line } else { row.line };
-                }
-                self.line += u64::from(byte == self.line_end);
+            let (bytes, is_text) = (&input[..read], |byte: &u8| !matches!(byte, b'\r' | b'\n'));
+            let lines = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == self.line_end).count() as u64;
+            if let (0, Some(first)) = (row.line, bytes.iter().position(is_text)) {
+                row.line = self.line + lines(&bytes[..first]);
+            }
+            self.line += lines(bytes);
+            if let Some(last) = bytes.iter().rposition(is_text) {
+                self.last_line = self.line - lines(&bytes[last..]);
             }
             self.input.consume(read);
             (length, row.width) = (length + written, row.width + ended);
@@ -165,6 +170,14 @@ impl<'a> Rows<'a> {
             }
         }
     }
+}
+
+/// The start of a file, which decides its separator and header.
+pub(super) fn sample(input: &mut dyn Read) -> Result<Vec<u8>> {
+    let mut sample = Vec::new();
+    input.take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+    ensure!(!sample.contains(&0), "not UTF-8 text: it is binary or UTF-16, so save it as UTF-8");
+    Ok(sample)
 }
 
 fn line_end(sample: &[u8]) -> u8 {

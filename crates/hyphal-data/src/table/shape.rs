@@ -1,9 +1,11 @@
 //! Finds a table's separator and header from its first rows.
 
+use std::ops::Range;
+
 use super::rows::{Row, Rows};
 
-/// Tells whether a cell names a column that the caller is looking for.
-pub(crate) type Hint<'a> = &'a dyn Fn(&str) -> bool;
+/// Tells whether a row names the columns that the caller is looking for.
+pub(crate) type Hint<'a> = &'a dyn Fn(&[String]) -> bool;
 
 /// In order of precedence: commas also turn up inside numbers and names, and spaces anywhere.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
@@ -41,7 +43,7 @@ impl Trial {
 
     /// The first row that names a wanted column and spans most of the table.
     fn hinted_header(&self, hint: Hint) -> Option<usize> {
-        let wanted = |row: &Row| row.cells().any(|cell| hint(&cell));
+        let wanted = |row: &Row| hint(&row.texts());
         let as_wide = self.rows.iter().position(|row| 2 * row.filled_width() > self.width && wanted(row));
         as_wide.or_else(|| self.rows.iter().position(wanted))
     }
@@ -76,4 +78,38 @@ impl Shape {
         let title_rows = trial.hinted_header(hint).unwrap_or_else(|| trial.first_full_row());
         Self { separator: trial.separator, title_rows }
     }
+}
+
+/// Blanks the comments at the start of a file, which keeps its line numbers, and returns them. The last one stays,
+/// without its mark, if it is the header.
+pub(super) fn take_comments(sample: &mut [u8], hint: Hint) -> Vec<String> {
+    let mut at = if sample.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let mut spans = Vec::new();
+    for line in sample[at..].split(|byte| matches!(byte, b'\r' | b'\n')) {
+        if is_comment(line) && at + line.len() < sample.len() {
+            spans.push(at..at + line.len());
+        } else if !line.trim_ascii().is_empty() {
+            break;
+        }
+        at += line.len() + 1;
+    }
+    let text = |span: &Range<usize>| String::from_utf8_lossy(&sample[span.clone()]).into_owned();
+    let comments: Vec<String> = spans.iter().map(text).collect();
+    let names_the_columns = |header: &str, separator: u8| {
+        let first = |text| Some(Rows::of_sample(text, separator).next().ok()??.texts());
+        let (names, below) = (first(&header.as_bytes()[1..])?, first(sample.get(at..)?)?);
+        Some(names.len() == below.len() && names.len() > 1 && hint(&names) && !hint(&below))
+    };
+    if let (Some(last), Some(span)) = (comments.last(), spans.last_mut())
+        && SEPARATORS.iter().any(|&separator| names_the_columns(last, separator) == Some(true))
+    {
+        span.end = span.start + 1;
+    }
+    spans.into_iter().for_each(|span| sample[span].fill(b' '));
+    comments
+}
+
+/// `#rust` may be an id and `%change` a column, so the mark must stand apart.
+pub(super) fn is_comment(line: &[u8]) -> bool {
+    matches!(line, [b'#' | b'%'] | [b'#' | b'%', b' ' | b'#' | b'%' | b'-' | b'=', ..])
 }

@@ -1,9 +1,9 @@
 //! Which of a table's columns to predict, and whether they are classes, labels or numbers.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::number::is_blank;
-use super::{Column, plain};
+use super::number::{is_blank, truth};
+use super::{Column, folded, plain};
 use crate::dataset::Remarks;
 use crate::error::{ensure, error, listed, quoted};
 use crate::targets::is_whole;
@@ -18,11 +18,14 @@ const NEVER_TARGETS: [&str; 14] = [
 /// A column of whole numbers with no more distinct values than this, each seen a few times, holds classes.
 const MOST_NUMBERED_CLASSES: usize = 10;
 const FEWEST_ROWS_A_CLASS: usize = 3;
+/// There may be this many if they count up from 0 or 1, and any number if the column is named like classes.
+const MOST_COUNTED_CLASSES: usize = 20;
+const CLASS_NAMES: [&str; 8] =
+    ["class", "label", "category", "community", "cluster", "group", "type", "topic"];
 
 /// Chooses among `columns` when the user named no target. None is chosen if none could be one.
 pub(crate) fn guess_targets(columns: &[Column]) -> Result<Vec<&Column>> {
-    let usual: Vec<_> =
-        columns.iter().filter(|column| USUAL_TARGETS.contains(&&*plain(column.name()))).collect();
+    let usual: Vec<_> = columns.iter().filter(|column| has_target_name(column)).collect();
     if usual.len() == 1 {
         return Ok(usual);
     }
@@ -33,6 +36,15 @@ pub(crate) fn guess_targets(columns: &[Column]) -> Result<Vec<&Column>> {
         listed(candidates.iter().map(|column| column.name()))
     );
     Ok(candidates)
+}
+
+fn has_target_name(column: &Column) -> bool {
+    USUAL_TARGETS.contains(&&*plain(column.name()))
+}
+
+/// Whether a column of a node or edge table is a target by its name. Gephi's `Label` is only a caption.
+pub(crate) fn is_usual_target(column: &Column) -> bool {
+    has_target_name(column) && !is_bystander(column)
 }
 
 fn is_bystander(column: &Column) -> bool {
@@ -48,12 +60,26 @@ fn seldom_repeats(column: &Column) -> bool {
     10 * filled().collect::<HashSet<_>>().len() > 9 * filled().count()
 }
 
-fn are_class_numbers(values: &[f64]) -> bool {
+fn are_class_numbers(name: &str, values: &[f64]) -> bool {
     let known = || values.iter().filter(|value| !value.is_nan());
-    let classes = known().map(|&value| value as i64).collect::<HashSet<_>>().len();
+    let classes: BTreeSet<_> = known().map(|&value| value as i64).collect();
+    let count_up = classes.iter().zip(0..).all(|(&class, at)| class == at)
+        || classes.iter().zip(1..).all(|(&class, at)| class == at);
+    let most = match plain(name).trim_end_matches("id") {
+        name if CLASS_NAMES.iter().any(|end| name.ends_with(end)) && (count_up || name != "label") => {
+            usize::MAX
+        }
+        _ if count_up => MOST_COUNTED_CLASSES,
+        _ => MOST_NUMBERED_CLASSES,
+    };
     known().all(|&value| is_whole(value))
-        && classes <= MOST_NUMBERED_CLASSES
-        && known().count() >= FEWEST_ROWS_A_CLASS * classes
+        && classes.len() <= most
+        && known().count() >= FEWEST_ROWS_A_CLASS * classes.len()
+}
+
+/// Whether this is one column of yes and no, which outside of molecules is taken as two classes.
+pub(crate) fn is_one_label(columns: &[&Column]) -> bool {
+    matches!(columns, [column] if column.looks_binary() && column.numbers().is_ok())
 }
 
 /// The columns as targets of the given kind, or else of the kind that their values suggest.
@@ -61,7 +87,6 @@ pub(crate) fn targets_of(
     columns: &[&Column],
     level: Level,
     kind: Option<TargetKind>,
-    place: &str,
     remarks: &mut Remarks,
 ) -> Result<Targets> {
     let names: Vec<String> = columns.iter().map(|column| column.name().into()).collect();
@@ -70,7 +95,7 @@ pub(crate) fn targets_of(
         ([column], None) if !column.is_numeric() => {
             let name = quoted(column.name());
             ensure!(
-                column.len() < 20 || !seldom_repeats(column),
+                column.cells().filter(|cell| !is_blank(cell)).count() < 20 || !seldom_repeats(column),
                 "column {name} holds text that seldom repeats, not classes"
             );
             classes(column, level)
@@ -93,7 +118,7 @@ pub(crate) fn targets_of(
     let unlabelled = strata.iter().filter(|&&stratum| stratum == UNLABELLED).count();
     ensure!(unlabelled < strata.len(), "no row has a value for {}", listed(&names));
     if targets.kind() == TargetKind::Classes {
-        warn_of_lone_class(columns[0], &strata, targets.names().len(), place, remarks);
+        warn_of_lone_class(columns[0], &strata, targets.names().len(), remarks);
     }
     if unlabelled > 0 {
         remarks.note(format!("{unlabelled} rows have no target, and count as unlabelled"));
@@ -102,13 +127,13 @@ pub(crate) fn targets_of(
 }
 
 /// A class with one row can't be both learnt and tested, and is most often another class misspelt.
-fn warn_of_lone_class(column: &Column, classes: &[u32], count: usize, place: &str, remarks: &mut Remarks) {
+fn warn_of_lone_class(column: &Column, classes: &[u32], count: usize, remarks: &mut Remarks) {
     let mut sizes = vec![0; count];
     classes.iter().filter(|&&class| class != UNLABELLED).for_each(|&class| sizes[class as usize] += 1);
     if let Some(row) = classes.iter().position(|&class| sizes.get(class as usize) == Some(&1)) {
         let lone = sizes.iter().filter(|&&size| size == 1).count();
         let cause = format!("is the only row of its class: is it misspelt? (classes of one row: {lone})");
-        remarks.warn(column.fault(row, cause).in_file(place));
+        remarks.warn(column.fault(row, cause));
     }
 }
 
@@ -130,7 +155,9 @@ fn numeric(
     match (kind, not_binary) {
         (None | Some(TargetKind::Labels), None) => Targets::labels(level, by_row, names),
         (Some(TargetKind::Labels), Some(fault)) => Err(fault),
-        (None, _) if values.len() == 1 && are_class_numbers(&values[0]) => classes(columns[0], level),
+        (None, _) if values.len() == 1 && are_class_numbers(&names[0], &values[0]) => {
+            classes(columns[0], level)
+        }
         _ => Targets::numbers(level, by_row, names),
     }
 }
@@ -140,6 +167,11 @@ fn classes(column: &Column, level: Level) -> Result<Targets> {
     if let Ok(values) = column.numbers()
         && values.iter().all(|&value| value.is_nan() || is_whole(value))
     {
+        let spelt = |answer| column.cells().find(|cell| truth(cell) == Some(answer)).map(String::from);
+        if let (Some(no), Some(yes), true) = (spelt(false), spelt(true), column.looks_binary()) {
+            let class = |value: &f64| if value.is_nan() { UNLABELLED } else { *value as u32 };
+            return Targets::classes(level, values.iter().map(class).collect(), vec![no, yes]);
+        }
         let labels: Vec<_> = values.iter().map(|&value| is_whole(value).then_some(value as i64)).collect();
         return Targets::distinct_classes(level, &labels);
     }
@@ -149,9 +181,9 @@ fn classes(column: &Column, level: Level) -> Result<Targets> {
     // Classes are numbered by their lower case, so that a row's spelling has no say, and named as first spelt.
     let mut spellings = BTreeMap::new();
     for cell in column.cells().filter(|cell| !is_blank(cell)) {
-        spellings.entry(cell.to_lowercase()).or_insert_with(|| cell.to_owned());
+        spellings.entry(folded(cell)).or_insert_with(|| cell.to_owned());
     }
     let (keys, names): (Vec<_>, Vec<_>) = spellings.into_iter().unzip();
-    let class = |cell: &str| keys.binary_search(&cell.to_lowercase()).map_or(UNLABELLED, |at| at as u32);
+    let class = |cell: &str| keys.binary_search(&folded(cell)).map_or(UNLABELLED, |at| at as u32);
     Targets::classes(level, column.cells().map(class).collect(), names)
 }

@@ -1,13 +1,13 @@
 //! Row normalisation.
 
-use hyphal_core::{Rows, Tensor};
+use hyphal_core::Tensor;
 
 use crate::error::ensure;
-use crate::{Dataset, Features, Result};
+use crate::{Features, Result};
 
-pub(super) fn rows(mut dataset: Dataset) -> Result<Dataset> {
-    ensure!(dataset.nodes.cardinalities().is_none(), "the node features are categories, not numbers");
-    let features = dataset.nodes.tensor();
+pub(super) fn normalized(features: &Features) -> Result<Features> {
+    ensure!(features.cardinalities().is_none(), "the node features are categories, not numbers");
+    let features = features.tensor();
     let normalized = if let Some((offsets, columns, values)) = features.sparse_parts() {
         let mut values = values.to_vec();
         offsets.windows(2).for_each(|row| normalize(&mut values[row[0] as usize..row[1] as usize]));
@@ -17,8 +17,7 @@ pub(super) fn rows(mut dataset: Dataset) -> Result<Dataset> {
         values.chunks_mut(features.width()).for_each(normalize);
         Tensor::new(values, features.shape())?
     };
-    dataset.nodes = Features::numbers(normalized)?.with_rows(Rows::Nodes);
-    Ok(dataset)
+    Features::numbers(normalized)
 }
 
 fn normalize(row: &mut [f32]) {

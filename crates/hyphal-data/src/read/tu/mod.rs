@@ -8,7 +8,7 @@ use super::matrix::{Matrix, Number, OrGap, for_each_row};
 use crate::dataset::Remarks;
 use crate::error::{ensure, error, listed, quoted};
 use crate::targets::is_whole;
-use crate::{Dataset, Level, ReadOptions, Result, Split, Targets, edges};
+use crate::{Dataset, DatasetBuilder, Level, ReadOptions, Result, Split, Targets, edges};
 use structure::Structure;
 
 const FEATURES: [&str; 4] = ["node_attributes", "node_labels", "edge_attributes", "edge_labels"];
@@ -133,14 +133,14 @@ pub(super) fn read(files: &Files, name: &str, options: &ReadOptions) -> Result<D
     remarks.note("read as a TU dataset");
     let Structure { graph, edge_lines, listed_edges } = Structure::read(&parts, &mut remarks)?;
 
-    let nodes = match features::read(&parts, "node", graph.node_count(), 0..graph.node_count(), &mut remarks)?
-    {
-        Some(features) => features,
-        None => {
-            remarks.note("the nodes have no labels or attributes, so their features are one-hot degrees");
-            edges::one_hot_degrees(&graph)?
-        }
-    };
+    let builder =
+        match features::read(&parts, "node", graph.node_count(), 0..graph.node_count(), &mut remarks)? {
+            Some(features) => Dataset::builder(graph.clone(), features),
+            None => {
+                remarks.note("the nodes have no labels or attributes, so their features are one-hot degrees");
+                DatasetBuilder::with_degrees(graph.clone())?
+            }
+        };
     let edge_lines = edge_lines.iter().map(|&line| line as usize);
     let edge_features = features::read(&parts, "edge", listed_edges, edge_lines, &mut remarks)?;
     let targets =
@@ -152,6 +152,6 @@ pub(super) fn read(files: &Files, name: &str, options: &ReadOptions) -> Result<D
     if !folds.is_empty() {
         remarks.note(format!("the .index files give {} stored splits", folds.len()));
     }
-    let builder = Dataset::builder(graph, nodes).name(name).edge_features(edge_features);
+    let builder = builder.name(name).edge_features(edge_features);
     builder.targets(targets).splits(folds).remarks(remarks).build()
 }

@@ -1,11 +1,22 @@
 //! A dataset: graphs, features, targets and splits that are known to fit together.
 
+mod builder;
+mod edge_list;
+mod fitting;
+mod ids;
+
 use std::path::Path;
+use std::sync::Arc;
 
-use hyphal_core::{Graph, Input, Rows};
+use hyphal_core::{Graph, Input};
 
+use crate::encode::Fields;
 use crate::error::{ensure, error};
-use crate::{Features, Level, ReadOptions, Result, Split, Targets, Transform, UNLABELLED};
+use crate::{Features, Level, Preprocessing, ReadOptions, Result, Split, Targets, Transform, UNLABELLED};
+pub use builder::DatasetBuilder;
+pub use edge_list::EdgeList;
+pub use ids::{Ids, InputRow, Kinds};
+pub(crate) use ids::{InputOrder, composed};
 
 /// One graph, or many held as the members of one [`Graph`], with what is known about them.
 ///
@@ -15,13 +26,33 @@ pub struct Dataset {
     pub(crate) name: String,
     pub(crate) graph: Graph,
     pub(crate) nodes: Features,
+    /// The nodes' features that came as arrays, before any transform.
+    given: Option<Features>,
+    /// The column of each node under [`Transform::NodeIds`].
+    pub(crate) id_columns: Option<Arc<[u32]>>,
     pub(crate) edges: Option<Features>,
     targets: Option<Targets>,
     splits: Vec<Split>,
     metric: Option<String>,
-    molecules: bool,
+    node_ids: Ids,
+    graph_ids: Ids,
+    /// The SMILES of each graph, if they are molecules.
+    pub(crate) smiles: Option<Ids>,
+    kinds: Option<Kinds>,
+    /// `None` where the list is the graph's own edges.
+    listed: Option<EdgeList>,
+    /// The listed row of each of the graph's edges, if edges have columns.
+    edge_rows: Option<Arc<[u32]>>,
+    /// `None` where only the edges tell.
+    pub(crate) directed: Option<bool>,
+    times: Option<(Level, Arc<[f64]>)>,
+    orders: Vec<(Level, Arc<InputOrder>)>,
+    pub(crate) fields: Arc<Fields>,
+    pub(crate) preprocessing: Arc<Preprocessing>,
+    /// Whether the preprocessing is a saved model's, and so is never fitted again.
+    pub(crate) frozen: bool,
     pub(crate) notes: Vec<String>,
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Dataset {
@@ -48,18 +79,7 @@ impl Dataset {
     /// # Ok::<(), hyphal_data::Error>(())
     /// ```
     pub fn builder(graph: Graph, nodes: Features) -> DatasetBuilder {
-        DatasetBuilder(Self {
-            name: "dataset".into(),
-            graph,
-            nodes: nodes.with_rows(Rows::Nodes),
-            edges: None,
-            targets: None,
-            splits: Vec::new(),
-            metric: None,
-            molecules: false,
-            notes: Vec::new(),
-            warnings: Vec::new(),
-        })
+        DatasetBuilder::new(graph, nodes)
     }
 
     /// A short name, such as `MUTAG`.
@@ -77,7 +97,41 @@ impl Dataset {
         &self.nodes
     }
 
-    /// A row for each directed edge, if edges have features.
+    /// Whether the nodes came with features. If not, theirs are made from the edges.
+    pub fn has_node_features(&self) -> bool {
+        self.given.is_some() || !self.fields.nodes.is_empty()
+    }
+
+    /// The user's id for each node.
+    pub fn node_ids(&self) -> &Ids {
+        &self.node_ids
+    }
+
+    /// The user's id for each graph. A molecule's is its SMILES, unless a column of ids was named.
+    pub fn graph_ids(&self) -> &Ids {
+        &self.graph_ids
+    }
+
+    /// The two kinds of node, if the data is bipartite. Both are nodes of the one [`Dataset::graph`].
+    pub fn kinds(&self) -> Option<&Kinds> {
+        self.kinds.as_ref()
+    }
+
+    /// The time of each node, listed edge or graph, if the data gives it. Dates are seconds since 1970, and a gap is
+    /// NaN.
+    pub fn times(&self, level: Level) -> Option<&[f64]> {
+        self.times.as_ref().filter(|(timed, _)| *timed == level).map(|(_, times)| &**times)
+    }
+
+    /// The nodes, listed edges or graphs in the input's order, with the rows that were skipped in their places.
+    pub fn input_rows(&self, level: Level) -> Vec<InputRow> {
+        match self.orders.iter().find(|(ordered, _)| *ordered == level) {
+            Some((_, order)) => order.rows(self.count(level)),
+            None => InputOrder::default().rows(self.count(level)),
+        }
+    }
+
+    /// A row for each directed edge of the graph, if edges have features.
     pub fn edge_features(&self) -> Option<&Features> {
         self.edges.as_ref()
     }
@@ -97,11 +151,16 @@ impl Dataset {
         &self.splits
     }
 
-    /// What the ids of this dataset's splits count: nodes in a single graph, and otherwise whole graphs, even
-    /// where the targets are the nodes'.
+    /// What the ids of this dataset's splits count: listed edges where the targets are theirs, or where one graph has
+    /// no targets; nodes where one graph has theirs; and otherwise whole graphs.
     pub fn split_unit(&self) -> Level {
-        let of_graphs = self.targets.as_ref().is_some_and(|targets| targets.level() == Level::Graph);
-        if of_graphs || self.graph.member_count() != 1 { Level::Graph } else { Level::Node }
+        let one_graph = self.graph.member_count() == 1 && !self.is_molecules();
+        match self.targets.as_ref().map(Targets::level) {
+            Some(Level::Edge) => Level::Edge,
+            Some(Level::Node) if one_graph => Level::Node,
+            None if one_graph => self.splits.first().map_or(Level::Edge, Split::unit),
+            _ => Level::Graph,
+        }
     }
 
     /// The name of the metric that the dataset's authors score by, if they chose one.
@@ -111,7 +170,12 @@ impl Dataset {
 
     /// Whether the graphs were read as molecules.
     pub fn is_molecules(&self) -> bool {
-        self.molecules
+        self.smiles.is_some()
+    }
+
+    /// The SMILES of each graph, if they are molecules.
+    pub fn smiles(&self) -> Option<&Ids> {
+        self.smiles.as_ref()
     }
 
     /// How the data was read: each decision that the reader made, in a sentence.
@@ -147,14 +211,15 @@ impl Dataset {
         Ok(())
     }
 
-    fn count(&self, level: Level) -> usize {
+    pub(crate) fn count(&self, level: Level) -> usize {
         match level {
             Level::Node => self.graph.node_count(),
+            Level::Edge => self.listed.as_ref().map_or_else(|| self.graph.edge_count(), EdgeList::len),
             Level::Graph => self.graph.member_count(),
         }
     }
 
-    /// [`Targets::strata`] for each node or graph that a split can name.
+    /// [`Targets::strata`] for each node, edge or graph that a split can name.
     pub(crate) fn strata(&self) -> Result<Vec<u32>> {
         let targets = self.targets.as_ref().ok_or_else(|| error!("{} has no targets to split", self.name))?;
         let strata = targets.strata()?;
@@ -174,76 +239,6 @@ pub(crate) fn input(graph: Graph, nodes: &Features, edges: Option<&Features>) ->
     match edges {
         Some(edges) => input.with_edges(edges.tensor().clone()),
         None => input,
-    }
-}
-
-/// Gathers the parts of a [`Dataset`]; see [`Dataset::builder`].
-#[derive(Debug)]
-#[must_use]
-pub struct DatasetBuilder(Dataset);
-
-impl DatasetBuilder {
-    /// Names the dataset.
-    pub fn name(mut self, name: impl Into<String>) -> Self {
-        self.0.name = name.into();
-        self
-    }
-
-    /// Gives a row of features to each edge, in the order in which the graph's edges were given.
-    pub fn edge_features(mut self, features: impl Into<Option<Features>>) -> Self {
-        self.0.edges = features.into().map(|features| features.with_rows(Rows::Edges));
-        self
-    }
-
-    /// Says what to predict.
-    pub fn targets(mut self, targets: impl Into<Option<Targets>>) -> Self {
-        self.0.targets = targets.into();
-        self
-    }
-
-    /// Adds a stored split.
-    pub fn split(self, split: Split) -> Self {
-        self.splits([split])
-    }
-
-    /// Names the official metric.
-    pub fn metric(mut self, name: impl Into<String>) -> Self {
-        self.0.metric = Some(name.into());
-        self
-    }
-
-    pub(crate) fn splits(mut self, splits: impl IntoIterator<Item = Split>) -> Self {
-        self.0.splits.extend(splits);
-        self
-    }
-
-    pub(crate) fn molecules(mut self) -> Self {
-        self.0.molecules = true;
-        self
-    }
-
-    pub(crate) fn remarks(mut self, remarks: Remarks) -> Self {
-        (self.0.notes, self.0.warnings) = (remarks.notes, remarks.warnings);
-        self
-    }
-
-    /// Checks that the parts fit together.
-    pub fn build(self) -> Result<Dataset> {
-        let dataset = self.0;
-        ensure!(!dataset.graph.is_bipartite(), "a dataset's graph cannot be bipartite");
-        let fits = |what: &str, rows: usize, unit: &str, count: usize| {
-            ensure!(rows == count, "there are {count} {unit}s but {rows} rows of {what}");
-            Ok(())
-        };
-        fits("node features", dataset.nodes.tensor().rows(), "node", dataset.graph.node_count())?;
-        if let Some(edges) = &dataset.edges {
-            fits("edge features", edges.tensor().rows(), "edge", dataset.graph.edge_count())?;
-        }
-        if let Some(targets) = &dataset.targets {
-            fits("targets", targets.values().rows(), targets.level().name(), dataset.count(targets.level()))?;
-        }
-        dataset.splits.iter().try_for_each(|split| dataset.check_split(split))?;
-        Ok(dataset)
     }
 }
 
