@@ -23,7 +23,8 @@ impl Graph {
         }
         let make = || Ok::<_, Infallible>(self.unseen().looped(weight).finish());
         let Ok(looped) = self.structure.looped.get_or_make(weight.to_bits(), make);
-        Self { trace: self.trace.as_ref().map(|trace| trace.looped(weight)), ..looped }
+        let trace = self.trace.as_ref().map(|trace| trace.looped(weight));
+        Self { trace, probe: self.probe.clone(), ..looped }
     }
 }
 

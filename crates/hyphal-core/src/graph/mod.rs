@@ -3,6 +3,7 @@
 mod batch;
 mod loops;
 mod part;
+mod probe;
 mod weights;
 
 use std::fmt;
@@ -26,6 +27,7 @@ const LIMIT: usize = u32::MAX as usize - 1;
 pub struct Graph {
     pub(crate) structure: Arc<Structure>,
     pub(crate) trace: Option<GraphTrace>,
+    pub(crate) probe: Option<Arc<probe::Probe>>,
 }
 
 /// The end of the edges by which a pass groups them.
@@ -162,7 +164,7 @@ impl Edges {
             looped: Cache::new(),
             weights: Cache::new(),
         };
-        Graph { structure: Arc::new(structure), trace: None }
+        Graph { structure: Arc::new(structure), trace: None, probe: None }
     }
 }
 

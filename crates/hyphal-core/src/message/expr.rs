@@ -70,11 +70,26 @@ impl Edge {
         message: impl FnOnce(&Edge) -> Expr<'_>,
     ) -> Result<Tensor> {
         let edge = Self(RefCell::default());
-        let result = message(&edge).on(&edge).index;
+        let mut result = message(&edge).on(&edge);
+        if let Some(gates) = graph.gate_rows()?.filter(|_| reduce.is_some()) {
+            result = result * edge.value(&gates);
+        }
+        let result = result.index;
         let Recording { message, inputs, scope, mixes_messages } = edge.0.into_inner();
         ensure!(!mixes_messages, "propagate", "the message uses a value that belongs to another message");
-        let message = Message { result, ..message };
-        Op::Message { message, reduce }.apply(&inputs.iter().collect::<Vec<_>>(), Some(graph), scope.as_ref())
+        let apply = |message, reduce| {
+            Op::Message { message, reduce }.apply(
+                &inputs.iter().collect::<Vec<_>>(),
+                Some(graph),
+                scope.as_ref(),
+            )
+        };
+        for (result, expression) in message.expressions.iter().enumerate() {
+            if let Expression::Softmax(_) = expression {
+                graph.show_attention(|| apply(Message { result, ..message.clone() }, None))?;
+            }
+        }
+        apply(Message { result, ..message }, reduce)
     }
 
     fn push(&self, expression: Expression) -> Expr<'_> {
