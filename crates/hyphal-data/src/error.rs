@@ -24,8 +24,9 @@ impl Error {
         self
     }
 
+    /// Line 0 is that of something that is on none.
     pub(crate) fn on_line(mut self, line: u64) -> Self {
-        self.line = Some(line);
+        self.line = Some(line).filter(|&line| line > 0);
         self
     }
 

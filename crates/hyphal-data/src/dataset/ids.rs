@@ -21,8 +21,11 @@ struct Inner {
     sorted: OnceLock<Vec<u32>>,
 }
 
-/// An id with its accents composed. Ids that differ only there look the same, and are the same.
-pub(crate) fn composed(id: &str) -> Cow<'_, str> {
+/// An id's one spelling: with its accents composed, and without the `.0` that pandas gives a whole number in a column
+/// with gaps.
+pub(crate) fn canonical(id: &str) -> Cow<'_, str> {
+    let is_whole = |digits: &&str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let id = id.strip_suffix(".0").filter(is_whole).unwrap_or(id);
     if id.is_ascii() { id.into() } else { id.nfc().collect::<String>().into() }
 }
 
@@ -76,7 +79,7 @@ impl Ids {
                 index.filter(|&index| (index as usize) < self.len() && index.to_string() == id),
             );
         };
-        let (id, key) = (composed(id), |&index: &u32| composed(texts.get(index as usize)));
+        let (id, key) = (canonical(id), |&index: &u32| canonical(texts.get(index as usize)));
         let sorted = self.0.sorted.get_or_init(|| {
             let mut indices = Vec::from_iter(0..self.len() as u32);
             indices.sort_by_key(key);
@@ -141,7 +144,7 @@ pub(crate) struct InputOrder {
 }
 
 impl InputOrder {
-    pub(super) fn rows(&self, count: usize) -> Vec<InputRow> {
+    pub(crate) fn rows(&self, count: usize) -> Vec<InputRow> {
         let (mut rows, mut skipped) =
             (Vec::with_capacity(count + self.skipped.len()), self.skipped.iter().peekable());
         for at in 0..self.read.as_ref().map_or(count, Vec::len) {

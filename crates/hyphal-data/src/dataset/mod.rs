@@ -4,6 +4,7 @@ mod builder;
 mod edge_list;
 mod fitting;
 mod ids;
+mod naming;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use crate::{Features, Level, Preprocessing, ReadOptions, Result, Split, Targets,
 pub use builder::DatasetBuilder;
 pub use edge_list::EdgeList;
 pub use ids::{Ids, InputRow, Kinds};
-pub(crate) use ids::{InputOrder, composed};
+pub(crate) use ids::{InputOrder, canonical};
 
 /// One graph, or many held as the members of one [`Graph`], with what is known about them.
 ///
@@ -252,6 +253,10 @@ pub(crate) struct Remarks {
 impl Remarks {
     pub(crate) fn note(&mut self, decision: impl Into<String>) {
         self.notes.push(decision.into());
+    }
+
+    pub(crate) fn into_warnings(self) -> Vec<String> {
+        self.warnings
     }
 
     pub(crate) fn warn(&mut self, fault: impl ToString) {

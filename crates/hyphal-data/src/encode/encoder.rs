@@ -93,6 +93,24 @@ impl Encoder {
         values.saturating_add(usize::from(self.marks_gaps))
     }
 
+    /// One for each of its columns.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let (name, mark) = (&self.name, if self.kind == Some(ColumnKind::Text) { " has " } else { "=" });
+        let mut names: Vec<String> = match &self.encoding {
+            Encoding::Scaled { periods, .. } => {
+                let cycles = ["year", "week", "day"].into_iter().cycle().take(periods.len());
+                let phases = cycles.flat_map(|cycle| {
+                    ["sine", "cosine"].map(|wave| format!("{name}: {wave} of the {cycle}"))
+                });
+                [name.clone()].into_iter().chain(phases).collect()
+            }
+            Encoding::Terms(terms) => terms.iter().map(|(term, _)| format!("{name}{mark}{term}")).collect(),
+            Encoding::AsListed { width } => (0..*width).map(|column| format!("feature {column}")).collect(),
+        };
+        names.extend(self.marks_gaps.then(|| format!("{name} is missing")));
+        names
+    }
+
     pub(super) fn writer<'a>(&'a self, field: &'a Field) -> Result<Writer<'a>> {
         let gap = self.marks_gaps.then(|| (self.width() as u32 - 1, 1.0));
         Ok(match (&self.encoding, &field.values) {

@@ -191,6 +191,14 @@ impl Field {
         }
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        self.origin
+    }
+
     /// The field with the row of each node, or [`NO_ROW`] for one that has none.
     pub(crate) fn spread(self, rows: Option<Arc<[u32]>>) -> Self {
         Self { rows, ..self }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Encoder, Field, Structure};
+use super::{Encoder, Field, Origin, Structure};
 use crate::error::{ensure, error};
 use crate::transform::KnownNodes;
 use crate::{AtomFeatures, Dataset, ReadOptions, Result, Transform};
@@ -56,6 +56,8 @@ pub(crate) struct Network {
     pub(crate) graph_id: Option<String>,
     pub(crate) directed: bool,
     pub(crate) bipartite: bool,
+    /// The table that had the targets. Of two kinds of node, only its kind gets predictions.
+    pub(crate) predicted: Option<Origin>,
 }
 
 impl Preprocessing {

@@ -11,8 +11,16 @@ use crate::{Features, Kinds, Result};
 const TOP_DEGREE: u32 = 1000;
 /// The least degree of each one-hot column of a profile.
 const DEGREE_BANDS: [u32; 10] = [0, 1, 2, 3, 4, 5, 6, 8, 16, 64];
-/// A node's log degrees in and out, and the least, greatest, mean and deviation of its neighbours'.
-const PROFILE: usize = 6;
+/// Each is of the logs of degrees.
+const PROFILE_NAMES: [&str; 6] = [
+    "degree in",
+    "degree out",
+    "neighbours' least degree",
+    "neighbours' greatest degree",
+    "neighbours' mean degree",
+    "deviation of neighbours' degrees",
+];
+const PROFILE: usize = PROFILE_NAMES.len();
 /// Brings the log of a usual degree near 1. It is fixed, so a node's features don't depend on far parts of the graph.
 const LOG_SCALE: f32 = 0.5;
 
@@ -30,6 +38,28 @@ pub(crate) enum Structure {
 impl Structure {
     pub(crate) fn degrees(graph: &Graph) -> Self {
         Self::Degrees { top: graph.in_degrees().into_iter().max().unwrap_or(0).min(TOP_DEGREE) }
+    }
+
+    /// One for each of its columns.
+    pub(crate) fn names(self, kinds: Option<&Kinds>) -> Vec<String> {
+        let mut names: Vec<String> = match self {
+            Self::Degrees { top } => return (0..=top).map(|degree| format!("degree {degree}")).collect(),
+            Self::Constant => Vec::from_iter(kinds.is_none().then(|| "constant".into())),
+            Self::Profile => {
+                let band = |(at, &least): (usize, &u32)| match DEGREE_BANDS.get(at + 1) {
+                    Some(next) if next - 1 == least => format!("degree {least}"),
+                    Some(next) => format!("degree {least} to {}", next - 1),
+                    None => format!("degree {least} or more"),
+                };
+                PROFILE_NAMES
+                    .map(String::from)
+                    .into_iter()
+                    .chain(DEGREE_BANDS.iter().enumerate().map(band))
+                    .collect()
+            }
+        };
+        names.extend(kinds.iter().flat_map(|kinds| kinds.names()).map(|kind| format!("is in column {kind}")));
+        names
     }
 
     pub(crate) fn features(self, graph: &Graph, kinds: Option<&Kinds>) -> Result<Features> {

@@ -13,7 +13,17 @@ use crate::edges::Members;
 use crate::{AtomFeatures, Dataset, DatasetBuilder, Features, Result};
 use atom_type::AtomType;
 
-/// Element, chirality, degree, charge, hydrogens, radical electrons, hybridisation, aromatic, in a ring.
+pub(crate) const OGB_ATOM_NAMES: [&str; 9] = [
+    "element",
+    "chirality",
+    "degree",
+    "charge",
+    "hydrogens",
+    "radical electrons",
+    "hybridisation",
+    "aromatic",
+    "in a ring",
+];
 const OGB_ATOM: [usize; 9] = [119, 5, 12, 12, 10, 6, 6, 2, 2];
 /// Type, stereo, conjugated.
 const OGB_BOND: [usize; 3] = [5, 6, 2];
@@ -89,6 +99,14 @@ impl Molecule {
         bonds.sort_unstable_by_key(|&(source, destination, _)| (destination, source));
         Ok(Self { atoms, bonds })
     }
+}
+
+/// The symbol for a value of OGB's first atom feature.
+pub(crate) fn element<'a>(index: u32) -> &'a str {
+    u8::try_from(index + 1)
+        .ok()
+        .and_then(chematic_core::Element::from_atomic_number)
+        .map_or("*", |element| element.symbol())
 }
 
 pub(crate) fn is_valid(smiles: &str) -> bool {

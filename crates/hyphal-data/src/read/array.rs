@@ -26,7 +26,7 @@ pub(super) struct Array<R> {
 
 impl<'a> Array<&'a mut dyn Read> {
     /// Reads the header of a `.npy` file.
-    pub(super) fn from_npy(Contents { bytes, most_bytes }: Contents<'a>) -> Result<Self> {
+    pub(super) fn from_npy(Contents { bytes, most_bytes, .. }: Contents<'a>) -> Result<Self> {
         let (mut magic, mut length) = ([0; 8], [0; 4]);
         bytes.read_exact(&mut magic)?;
         ensure!(magic.starts_with(b"\x93NUMPY") && (1..=3).contains(&magic[6]), "not a NumPy array");

@@ -14,11 +14,40 @@ use crate::{Error, Result};
 /// Deflate cannot expand its input more than this, so a greater claim is false.
 const MOST_EXPANSION: u64 = 1032;
 
+/// The most of a file that is held in memory whole.
+pub(super) const MOST_HELD_BYTES: u64 = 1 << 32;
+
 /// An open file.
 pub(super) struct Contents<'a> {
     pub(super) bytes: &'a mut dyn Read,
     /// A bound on the length, against which to hold what a header claims.
     pub(super) most_bytes: u64,
+    /// Whether the bound is the length itself.
+    is_exact: bool,
+}
+
+impl Contents<'_> {
+    /// All the bytes, for a format that is not read as it streams past.
+    pub(super) fn whole(self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let too_long = self.is_exact && self.most_bytes > MOST_HELD_BYTES;
+        let length = if too_long {
+            u64::MAX
+        } else {
+            self.bytes.take(MOST_HELD_BYTES + 1).read_to_end(&mut bytes)? as u64
+        };
+        ensure!(
+            length <= MOST_HELD_BYTES,
+            "it is longer than the limit of {MOST_HELD_BYTES} bytes for this format"
+        );
+        Ok(bytes)
+    }
+
+    pub(super) fn text(self) -> Result<String> {
+        let text =
+            String::from_utf8(self.whole()?).map_err(|_| error!("not UTF-8 text: save it as UTF-8"))?;
+        Ok(text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text))
+    }
 }
 
 struct Member {
@@ -53,10 +82,10 @@ impl Member {
         let length = file.metadata()?.len();
         let unpack = |bytes: &mut dyn Read, length: u64| {
             if !self.gzipped {
-                return parse(Contents { bytes, most_bytes: length });
+                return parse(Contents { bytes, most_bytes: length, is_exact: true });
             }
             let most_bytes = length.saturating_mul(MOST_EXPANSION);
-            parse(Contents { bytes: &mut MultiGzDecoder::new(bytes), most_bytes })
+            parse(Contents { bytes: &mut MultiGzDecoder::new(bytes), most_bytes, is_exact: false })
         };
         let Some((index, _)) = self.entry else { return unpack(&mut file, length) };
         let mut archive = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
@@ -124,6 +153,14 @@ impl Files {
         let members = list().map_err(|cause| unreadable(cause).in_file(path.display()))?;
         self.members.extend(members.into_iter().filter(is_visible));
         Ok(())
+    }
+
+    /// The files in one of these files that is an archive.
+    pub(super) fn archive(&self, name: &str) -> Result<Self> {
+        match self.named(name).next() {
+            Some(Member { path, entry: None, .. }) => Self::at(path),
+            _ => Err(error!("an archive inside another cannot be read: unpack it").in_file(self.place(name))),
+        }
     }
 
     pub(super) fn title(&self) -> &str {

@@ -4,10 +4,17 @@ mod array;
 mod csr;
 mod dense;
 mod files;
+mod geom_gcn;
+mod gml;
+mod graphml;
+mod market;
 mod matrix;
+mod network;
 mod npz;
+mod parquet;
 mod pickle;
 mod planetoid;
+mod records;
 mod smiles;
 mod tables;
 mod tu;
@@ -20,24 +27,24 @@ use files::Files;
 
 pub(crate) struct Layout {
     pub(crate) entry: Entry,
-    /// The reading flags that mean something here.
-    flags: &'static [&'static str],
+    /// The reading flags that mean something here, unless that depends on what the file holds.
+    flags: Option<&'static [&'static str]>,
     /// If a file of this name belongs to the layout, the key that its dataset's files share.
     key: fn(&str) -> Option<&str>,
     read: fn(&Files, &str, &ReadOptions) -> Result<Dataset>,
 }
 
-const TABLE: &str = "smiles";
+const TABLE: &str = "table";
 
 /// In order of precedence. Any text file may be a table, so that comes last.
-pub(crate) static LAYOUTS: [Layout; 4] = [
+pub(crate) static LAYOUTS: [Layout; 8] = [
     Layout {
         entry: Entry {
             name: "planetoid",
             paper: "Yang, Cohen and Salakhutdinov 2016",
             summary: "a folder of ind.NAME.* files, such as Cora, CiteSeer or PubMed",
         },
-        flags: &[],
+        flags: Some(&[]),
         key: planetoid::key,
         read: planetoid::read,
     },
@@ -47,7 +54,7 @@ pub(crate) static LAYOUTS: [Layout; 4] = [
             paper: "Shchur et al. 2018",
             summary: "a .npz file with adj_* arrays, attr_* or attr_matrix, and labels",
         },
-        flags: &[],
+        flags: Some(&[]),
         key: npz::key,
         read: npz::read,
     },
@@ -57,17 +64,49 @@ pub(crate) static LAYOUTS: [Layout; 4] = [
             paper: "Morris et al. 2020",
             summary: "a folder or zip with NAME_A.txt and NAME_graph_indicator.txt, such as MUTAG",
         },
-        flags: &["--target", "--ignore"],
+        flags: Some(&["--target", "--ignore"]),
         key: tu::key,
         read: tu::read,
     },
     Layout {
         entry: Entry {
-            name: TABLE,
-            paper: "Weininger 1988; features of Hu et al. 2020",
-            summary: "a .csv, .tsv, .txt or .smi table with a column of SMILES, gzipped or not",
+            name: "geom-gcn",
+            paper: "Pei et al. 2020",
+            summary: "a folder with out1_graph_edges.txt, such as Texas or Actor",
         },
-        flags: &smiles::FLAGS,
+        flags: Some(network::FILE_FLAGS),
+        key: geom_gcn::key,
+        read: geom_gcn::read,
+    },
+    Layout {
+        entry: Entry { name: "graphml", paper: "Brandes et al. 2001", summary: "a .graphml file" },
+        flags: Some(network::FILE_FLAGS),
+        key: graphml::key,
+        read: graphml::read,
+    },
+    Layout {
+        entry: Entry { name: "gml", paper: "Himsolt 1997", summary: "a .gml file" },
+        flags: Some(network::FILE_FLAGS),
+        key: gml::key,
+        read: gml::read,
+    },
+    Layout {
+        entry: Entry {
+            name: "mtx",
+            paper: "Boisvert, Pozo and Remington 1996",
+            summary: "a .mtx file of Matrix Market coordinates",
+        },
+        flags: Some(network::FILE_FLAGS),
+        key: market::key,
+        read: market::read,
+    },
+    Layout {
+        entry: Entry {
+            name: TABLE,
+            paper: "SMILES of Weininger 1988, with features of Hu et al. 2020",
+            summary: "a .csv, .tsv, .txt, .smi or .parquet table of edges or of SMILES, gzipped or not",
+        },
+        flags: None,
         key: tables::key,
         read: tables::read,
     },
@@ -89,7 +128,9 @@ pub(crate) fn open(source: &Path, options: &ReadOptions) -> Result<Dataset> {
         return Err(unknown_layout(source, &files));
     }
     ensure!(keys.len() == 1, "it holds several datasets ({}): name a file of the one to read", listed(&keys));
-    options.allow_only(layout.flags, &format!("the {} layout", layout.entry.name))?;
+    if let Some(flags) = layout.flags {
+        options.allow_only(flags, &format!("the {} layout", layout.entry.name))?;
+    }
     if !source.is_dir() {
         // The dataset's other files, or an archive's stored folds, lie beside the file that was named.
         files.add_neighbors(source);

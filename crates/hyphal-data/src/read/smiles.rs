@@ -162,6 +162,7 @@ pub(super) fn read(
     mut remarks: Remarks,
 ) -> Result<Dataset> {
     options.allow_only(&FLAGS, "a table of SMILES")?;
+    ensure!(!options.without_targets, "links are predicted in one graph, and this is a table of molecules");
     let (roles, place) = (Roles::assign(&mut table, options)?, table.place().to_owned());
     let columns = table.read_all(&mut remarks)?;
     let (smiles, id) = (&columns[roles.smiles], roles.id.map(|id| &columns[id]));

@@ -59,6 +59,15 @@ impl Column {
         Self::new(name, Texts::default(), Arc::default()).select(&vec![NO_ROW; rows])
     }
 
+    pub(crate) fn renamed(&self, name: &str) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
+    /// The column with other text in each of its cells.
+    pub(crate) fn with_cells(&self, cells: Texts) -> Self {
+        Self::new(&self.name, cells, self.lines.clone())
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.name
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::composed;
+use crate::dataset::canonical;
 use crate::error::{ensure, listed};
 use crate::features::{MAX_WIDTH, SparseRows};
 use crate::table::NO_ROW;
@@ -15,12 +15,18 @@ use crate::{Dataset, Features, Result};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct KnownNodes([Vec<String>; 2]);
 
+impl KnownNodes {
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().flatten()
+    }
+}
+
 /// Finds each node's column by its id, among a saved model's nodes or else among the dataset's own.
 pub(super) fn assign_columns(mut dataset: Dataset) -> Result<Dataset> {
     let (count, graphs) = (dataset.graph.node_count(), dataset.graph.member_count());
     ensure!(graphs == 1, "what is learnt of a node is of no use in another graph, and there are {graphs}");
     let kind = |node| usize::from(dataset.kinds().is_some_and(|kinds| !kinds.is_source(node)));
-    let id = |node| composed(&dataset.node_ids().get(node)).into_owned();
+    let id = |node| canonical(&dataset.node_ids().get(node)).into_owned();
     let nodes = 0..count as u32;
     let Some(KnownNodes(known)) = dataset.preprocessing.known_nodes.as_deref() else {
         ensure!(count <= MAX_WIDTH, "there are {count} nodes, and the limit is {MAX_WIDTH}");

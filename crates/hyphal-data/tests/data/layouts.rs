@@ -39,11 +39,11 @@ fn of_several_datasets_in_a_folder_one_must_be_named() {
 
 #[test]
 fn an_unknown_layout_lists_the_known_ones() {
-    refused(Files::one("graph.xyz", "1").open(), &["\"graph.xyz\"", "planetoid:", "npz:", "tu:", "smiles:"]);
+    refused(Files::one("graph.xyz", "1").open(), &["\"graph.xyz\"", "planetoid:", "npz:", "tu:", "table:"]);
     refused(Files::default().open(), &["holds no files"]);
     refused(Dataset::open("clutser", &ReadOptions::new()), &["clutser: no such file", "\"cluster\""]);
     let names: Vec<_> = hyphal_data::datasets().iter().map(|entry| entry.name()).collect();
-    assert_eq!(names, ["cluster", "planetoid", "npz", "tu", "smiles"]);
+    assert_eq!(names, ["cluster", "planetoid", "npz", "tu", "geom-gcn", "graphml", "gml", "mtx", "table"]);
 }
 
 #[test]

@@ -2,10 +2,13 @@
 
 mod batches;
 mod cluster;
+mod columns;
 mod damage;
 mod datasets;
+mod formats;
 mod layouts;
 mod molecules;
+mod networks;
 mod npz;
 mod planetoid;
 mod public;

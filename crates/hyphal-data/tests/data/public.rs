@@ -137,3 +137,35 @@ fn every_molecule_equals_that_in_the_files_of_ogb() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn everyday_formats_have_their_published_sizes() {
+    // Directed edges, without loops, as NetworkX counts them.
+    let sizes = [
+        ("formats/snap", 5242, 28_968),
+        ("formats/mtx", 39, 340),
+        ("formats/gml", 115, 1226),
+        ("csv/GameOfThrones/got-edges.csv", 107, 704),
+        ("csv/GameOfThrones/got-network.graphml", 107, 704),
+        ("csv/Quakers/quakers-network.graphml", 96, 324),
+        ("geom-gcn/Texas", 183, 558),
+        ("geom-gcn/Actor", 7600, 53_318),
+    ];
+    for (path, nodes, edges) in sizes {
+        let dataset = open(path);
+        assert_eq!((dataset.graph().node_count(), dataset.graph().edge_count()), (nodes, edges), "{path}");
+    }
+    let texas = open("geom-gcn/Texas");
+    assert_eq!(
+        (texas.node_features().width(), texas.splits().len(), texas.splits()[0].test().len()),
+        (1703, 10, 37)
+    );
+
+    let file = |name: &str| public(&format!("csv/Twitch-ENGB/ENGB{name}"));
+    let options =
+        ReadOptions::new().nodes(file("_target.csv")).node_features(file(".json.gz")).target("mature");
+    let twitch = Dataset::open(file("_edges.csv"), &options).unwrap();
+    assert_eq!((twitch.node_ids().name(), twitch.graph().edge_count()), ("new_id", 70_648));
+    assert_eq!(twitch.node_features().width(), 3 + 3170);
+}

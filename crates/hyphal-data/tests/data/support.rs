@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::fs;
 use std::io::{Cursor, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -47,15 +47,19 @@ impl Files {
         archive.finish().unwrap().into_inner()
     }
 
-    /// Writes the files to a new folder, and opens `path` in it.
     pub fn open_at(&self, path: &str, options: &ReadOptions) -> Result<Dataset> {
+        self.in_folder(|folder| Dataset::open(folder.join(path), options))
+    }
+
+    /// Writes the files to a new folder, and passes that to `open`.
+    pub fn in_folder(&self, open: impl FnOnce(&Path) -> Result<Dataset>) -> Result<Dataset> {
         let folder = TempDir::new().unwrap();
         for (name, bytes) in &self.0 {
             let file = folder.path().join(name);
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, bytes).unwrap();
         }
-        Dataset::open(folder.path().join(path), options)
+        open(folder.path())
     }
 
     pub fn open_with(&self, options: ReadOptions) -> Result<Dataset> {
@@ -139,4 +143,25 @@ pub fn refused<T: Debug>(result: Result<T>, parts: &[&str]) {
 pub fn warned(dataset: &Dataset, parts: &[&str]) {
     let found = dataset.warnings().iter().any(|warning| parts.iter().all(|part| warning.contains(part)));
     assert!(found, "expected {parts:?} in: {:?}", dataset.warnings());
+}
+
+/// The id of each node.
+pub fn ids(dataset: &Dataset) -> Vec<String> {
+    (0..dataset.graph().node_count() as u32).map(|node| dataset.node_ids().get(node).into()).collect()
+}
+
+/// Asserts that one of the dataset's notes has all the parts.
+#[track_caller]
+pub fn noted(dataset: &Dataset, parts: &[&str]) {
+    let found = dataset.notes().iter().any(|note| parts.iter().all(|part| note.contains(part)));
+    assert!(found, "expected {parts:?} in: {:?}", dataset.notes());
+}
+
+/// Each node's value of the feature with this name.
+#[track_caller]
+pub fn feature(dataset: &Dataset, name: &str) -> Vec<f32> {
+    let names = dataset.feature_names();
+    let column =
+        names.iter().position(|other| other == name).unwrap_or_else(|| panic!("no {name:?} in {names:?}"));
+    node_values(dataset).into_iter().skip(column).step_by(names.len()).collect()
 }

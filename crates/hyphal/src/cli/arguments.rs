@@ -1,11 +1,9 @@
 //! The commands, and the flags that they share.
 
-use std::path::PathBuf;
-
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hyphal::data::{AtomFeatures, ReadOptions, TargetKind};
 
+pub use crate::data::Data;
 use crate::{list, train};
 
 /// Fast, repeatable graph neural networks
@@ -21,7 +19,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Say what is in a dataset, how it was read, and what looks wrong
-    Info(Data),
+    Info(Box<Data>),
     /// Train a model, and score it beside baselines
     #[command(allow_negative_numbers = true)]
     Train(Box<train::Flags>),
@@ -55,43 +53,4 @@ pub enum Device {
     Auto,
     Cpu,
     Cuda,
-}
-
-/// A dataset, and how to read it.
-#[derive(Args)]
-pub struct Data {
-    /// A folder, archive or table, or the name of a generated dataset (see `hyphal list datasets`)
-    #[arg(value_name = "DATA")]
-    pub source: PathBuf,
-    /// A column to predict (repeatable)
-    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
-    target: Vec<String>,
-    /// What the targets are: classes, labels or numbers [default: told from their values]
-    #[arg(long, value_name = "KIND", help_heading = "Data")]
-    target_kind: Option<TargetKind>,
-    /// The column of SMILES
-    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
-    smiles: Option<String>,
-    /// The column that puts each row in train, validation or test
-    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
-    pub split_column: Option<String>,
-    /// A column, or a file of a TU dataset, to leave out (repeatable)
-    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
-    ignore: Vec<String>,
-    /// ogb (nine categories for an atom) or type (one, as in the ZINC benchmark) [default: ogb]
-    #[arg(long, value_name = "KIND", help_heading = "Data")]
-    atom_features: Option<AtomFeatures>,
-}
-
-impl Data {
-    /// Holds only what the user gave, since an option that a layout has no use for is an error.
-    pub fn options(&self, common: &Common) -> ReadOptions {
-        let options = ReadOptions::new().seed(common.seed);
-        let options = self.target.iter().fold(options, ReadOptions::target);
-        let options = self.target_kind.into_iter().fold(options, ReadOptions::target_kind);
-        let options = self.smiles.iter().fold(options, ReadOptions::smiles);
-        let options = self.split_column.iter().fold(options, ReadOptions::split_column);
-        let options = self.ignore.iter().fold(options, ReadOptions::ignore);
-        self.atom_features.into_iter().fold(options, ReadOptions::atom_features)
-    }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod config;
+mod data;
 mod info;
 mod list;
 mod output;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::common::Folder;
+use crate::data_flags::READINGS;
 
 const TOY: &str = "TOY --model gat --epochs 6 --no-baselines";
 const SIZE: &str = "molecules.csv --smiles smiles --target size --model gin --epochs 2 --no-baselines";
@@ -86,6 +87,7 @@ fn the_tables_here_cover_every_flag() {
     let (help, _) = Folder::new().run("train -h", 0);
     let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
     let changes = CHANGES.iter().chain(CHANGES_ON_CORA).map(|&(_, name, _)| name);
+    let changes = changes.chain(READINGS.iter().map(|&(_, name, ..)| name));
     let covered = changes.chain(SAME_RESULT.iter().map(|&(name, ..)| name)).chain(["config", "json"]);
     assert_eq!(flags.collect::<BTreeSet<_>>(), covered.collect());
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod command;
 mod common;
+mod data_flags;
 mod flags;
 mod metric;
 mod real_data;

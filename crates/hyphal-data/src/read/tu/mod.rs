@@ -8,7 +8,7 @@ use super::matrix::{Matrix, Number, OrGap, for_each_row};
 use crate::dataset::Remarks;
 use crate::error::{ensure, error, listed, quoted};
 use crate::targets::is_whole;
-use crate::{Dataset, DatasetBuilder, Level, ReadOptions, Result, Split, Targets, edges};
+use crate::{Dataset, DatasetBuilder, Level, ReadOptions, Result, Split, Targets};
 use structure::Structure;
 
 const FEATURES: [&str; 4] = ["node_attributes", "node_labels", "edge_attributes", "edge_labels"];
