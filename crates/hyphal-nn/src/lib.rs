@@ -12,6 +12,7 @@ mod mlp;
 pub mod model;
 mod norm;
 pub mod optim;
+mod pair;
 pub mod pool;
 pub mod registry;
 
@@ -19,3 +20,4 @@ pub use embedding::Embedding;
 pub use linear::Linear;
 pub use mlp::Mlp;
 pub use norm::Norm;
+pub use pair::{EdgeHead, LinkHead};

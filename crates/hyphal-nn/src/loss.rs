@@ -1,6 +1,6 @@
 //! What training minimises.
 
-use hyphal_core::{Loss, Result, Tensor};
+use hyphal_core::{Activation, DType, Error, Loss, Result, Tensor};
 use serde::{Deserialize, Serialize};
 
 /// A loss, averaged over the labelled entries. With none labelled it is 0, and so are its gradients.
@@ -36,6 +36,22 @@ impl Objective {
             Self::BinaryCrossEntropy => outputs.loss(Loss::BinaryCrossEntropy, targets),
             Self::Absolute => outputs.loss(Loss::Absolute, targets),
             Self::Squared => outputs.loss(Loss::Squared, targets),
+        }
+    }
+
+    /// The weighted mean of a cross-entropy. `weights` has a number for each class; or for each label, what a
+    /// 1 weighs where a 0 weighs 1.
+    pub fn weighted(self, outputs: &Tensor, targets: &Tensor, weights: &Tensor) -> Result<Tensor> {
+        match self {
+            Self::CrossEntropy => outputs.cross_entropy(targets, Some(weights)),
+            Self::BinaryCrossEntropy => {
+                let number = |value| Tensor::full(value, &[], DType::F32);
+                let (yes, no) = (targets.equal(&number(1.0)?)?, targets.equal(&number(0.0)?)?);
+                let shares = yes.mul(weights)?.add(&no)?;
+                let losses = outputs.mul(&no.sub(&yes)?)?.activate(Activation::Softplus)?;
+                losses.mul(&shares)?.sum_all()?.div(&shares.sum_all()?.maximum(&number(1e-30)?)?)
+            }
+            _ => Err(Error::new("loss", "numbers have no classes to weigh")),
         }
     }
 }

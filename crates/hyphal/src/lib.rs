@@ -23,6 +23,8 @@
 //! layers and optimisers, and [`train::Experiment`] is all that `hyphal train` does.
 
 pub mod metric;
+mod recommend;
+mod report;
 pub mod store;
 mod summary;
 pub mod task;
@@ -33,8 +35,13 @@ pub use hyphal_core::*;
 pub use hyphal_data as data;
 #[doc(inline)]
 pub use hyphal_nn as nn;
+pub use recommend::Recommendation;
 pub use summary::Summary;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/training.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/links.md")]
+struct LinksManual;

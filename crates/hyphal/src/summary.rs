@@ -95,7 +95,7 @@ impl Summary {
             self.warnings
                 .push(format!("{rare} of the {} {what} have under {FEWEST_ROWS} examples", counts.len()));
         }
-        self.task = Some(task.level().name());
+        self.task = Some(task.kind().name());
         self.target_kind = Some(kind_name(kind));
         self.targets = task.targets().names().iter().cloned().zip(counts).collect();
         self.metric = Some(task.metric());

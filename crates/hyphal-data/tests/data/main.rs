@@ -7,6 +7,7 @@ mod damage;
 mod datasets;
 mod formats;
 mod layouts;
+mod links;
 mod molecules;
 mod networks;
 mod npz;

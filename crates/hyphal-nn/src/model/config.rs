@@ -53,7 +53,15 @@ impl ModelConfig {
     /// The model called `name`, shaped for `problem` and then changed by `settings`.
     pub fn new(name: &str, problem: &Problem, settings: &Settings) -> Result<Self> {
         let entry = registry::model(name)?;
-        let preset = (entry.presets)(problem.prediction).architecture;
+        Self::from_architecture(entry, (entry.presets)(problem.prediction).architecture, problem, settings)
+    }
+
+    fn from_architecture(
+        entry: &LayerEntry,
+        preset: Architecture,
+        problem: &Problem,
+        settings: &Settings,
+    ) -> Result<Self> {
         let architecture = Architecture {
             frame: preset.frame,
             layers: settings.layers.unwrap_or(preset.layers),
@@ -84,6 +92,22 @@ impl ModelConfig {
         Model::new(entry, self)
     }
 
+    /// The same network for another problem on features of the same form, and changed by `settings`.
+    pub fn adapted(&self, problem: &Problem, settings: &Settings) -> Result<Self> {
+        let entry = registry::model(&self.name)?;
+        let mut own = self.architecture.clone();
+        if (problem.prediction == Prediction::Graphs) != own.pool.is_some() {
+            own.pool = (entry.presets)(problem.prediction).architecture.pool;
+        }
+        Self::from_architecture(entry, own, problem, settings)
+    }
+
+    /// The path of the parameters that give the outputs.
+    pub fn output_path(&self) -> String {
+        let Architecture { frame, layers, .. } = self.architecture;
+        if frame == Frame::Plain { format!("convs.{}", layers.saturating_sub(1)) } else { "head".into() }
+    }
+
     fn has_hidden_layer(&self) -> bool {
         self.architecture.frame != Frame::Plain || self.architecture.layers > 1
     }
@@ -99,7 +123,7 @@ impl ModelConfig {
         let no_hidden = (!self.has_hidden_layer()).then_some("a model of one layer has no hidden layer");
         let has_head = (self.architecture.frame != Frame::Plain)
             .then_some("on this task the outputs come from a linear map, not from attention");
-        let no_pool = (self.problem.prediction != Prediction::Graphs).then_some("a node task pools nothing");
+        let no_pool = (self.problem.prediction != Prediction::Graphs).then_some("only a graph task pools");
         let obstacles = [
             ("hidden", settings.hidden.is_some(), no_hidden.filter(|_| !embeds)),
             ("heads", settings.heads.is_some(), no_heads.or(no_hidden)),
@@ -148,10 +172,15 @@ impl ModelConfig {
         if entry.has(Ability::EdgeFeatures) && self.problem.edges.is_none() {
             return Err(self.error("it needs edge features, and the data has none"));
         }
+        if self.architecture.frame == Frame::Plain && self.problem.prediction == Prediction::Graphs {
+            return Err(
+                self.error("its last layer gives the outputs of nodes, so it can't serve a graph task")
+            );
+        }
         match (&self.architecture.pool, self.problem.prediction == Prediction::Graphs) {
             (Some(pool), true) => registry::pool(pool).map(drop),
             (None, false) => Ok(()),
-            _ => Err(self.error("a graph task needs a pool, and a node task can have none")),
+            _ => Err(self.error("a graph task needs a pool, and no other can have one")),
         }
     }
 }

@@ -25,5 +25,5 @@ mod settings;
 pub use config::ModelConfig;
 pub use network::Model;
 pub use problem::{Features, Prediction, Problem};
-pub use recipe::{Recipe, Watch};
+pub use recipe::{Recipe, Watch, Weighting};
 pub use settings::{Settings, activation_named};

@@ -1,7 +1,7 @@
 use hyphal_core::{Input, Layer, Result, Scope, Tensor};
 
 use super::config::{Architecture, Frame};
-use super::{Features, ModelConfig, Problem};
+use super::{Features, ModelConfig, Prediction, Problem};
 use crate::registry::{self, Ability, LayerEntry, LayerSettings};
 use crate::{Embedding, Linear};
 
@@ -20,8 +20,11 @@ pub struct Model {
 
 impl Model {
     pub(super) fn new(entry: &LayerEntry, config: &ModelConfig) -> Result<Self> {
-        let ModelConfig { problem, architecture, .. } = config.clone();
+        let ModelConfig { mut problem, architecture, .. } = config.clone();
         let Architecture { hidden, heads, output_heads, dropout, activation, norm, .. } = architecture;
+        if matches!(problem.prediction, Prediction::Links | Prediction::Edges) {
+            problem.outputs = hidden;
+        }
         let inner = LayerSettings { width: hidden, heads, concat: true, dropout, activation, norm };
         let last = LayerSettings { width: problem.outputs, heads: output_heads, concat: false, ..inner };
         Ok(Self {
@@ -32,6 +35,19 @@ impl Model {
             problem,
             architecture,
         })
+    }
+
+    /// What the head or the last layer reads: a vector for each node, or for each graph in a graph task.
+    pub fn embed(&self, scope: &Scope, input: &Input) -> Result<Tensor> {
+        let Architecture { frame, layers, .. } = self.architecture;
+        let encoded = self.encode(scope, input)?;
+        match frame {
+            Frame::Jumping => self.jump(scope, encoded),
+            _ => {
+                let hidden = self.blocks(scope, layers - usize::from(frame == Frame::Plain), encoded)?;
+                self.read_out(&scope.at("pool"), &hidden)
+            }
+        }
     }
 
     /// Turns the features into what the first layer reads.
@@ -98,19 +114,15 @@ impl Model {
 impl Layer for Model {
     fn forward(&self, scope: &Scope, input: &Input) -> Result<Tensor> {
         let Architecture { frame, layers, dropout, .. } = self.architecture;
-        let encoded = self.encode(scope, input)?;
         let (head, head_scope) = (Linear::new(self.problem.outputs), scope.at("head"));
         match frame {
             Frame::Plain => {
-                let hidden = self.blocks(scope, layers - 1, encoded)?;
+                let hidden = self.blocks(scope, layers - 1, self.encode(scope, input)?)?;
                 self.output_layer.forward(&scope.at("convs").at(layers - 1), &hidden)
             }
-            Frame::Encoded | Frame::Residual => {
-                let hidden = self.blocks(scope, layers, encoded)?;
-                head.apply(&head_scope, &self.read_out(&scope.at("pool"), &hidden)?)
-            }
+            Frame::Encoded | Frame::Residual => head.apply(&head_scope, &self.embed(scope, input)?),
             Frame::Jumping => {
-                head.apply(&head_scope, &self.jump(scope, encoded)?.dropout(dropout, &head_scope)?)
+                head.apply(&head_scope, &self.embed(scope, input)?.dropout(dropout, &head_scope)?)
             }
         }
     }

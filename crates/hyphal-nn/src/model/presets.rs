@@ -3,7 +3,7 @@
 use hyphal_core::Activation;
 
 use super::config::{Architecture, Frame};
-use super::{Prediction, Recipe, Watch};
+use super::{Prediction, Recipe, Watch, Weighting};
 use crate::Norm;
 use crate::loss::Objective;
 use crate::optim::{Method, Schedule};
@@ -32,7 +32,42 @@ pub(crate) fn general(prediction: Prediction) -> Preset {
             recipe.schedule = Schedule::Cosine { warm_up: 0 };
         }),
         Prediction::Graphs => deep().with(|model, _| model.pool = Some("mean".into())),
+        Prediction::Links => pairs().with(|_, recipe| (recipe.epochs, recipe.patience) = (100, 15)),
+        Prediction::Edges => pairs(),
     }
+}
+
+/// Vectors for the nodes of one graph, which a head compares.
+fn pairs() -> Preset {
+    wide().with(|model, recipe| {
+        model.layers = 2;
+        (recipe.batch_size, recipe.overlap) = (65_536, true);
+    })
+}
+
+/// One graph with many labels can train a normalised residual stack.
+fn wide() -> Preset {
+    shallow().with(|model, recipe| {
+        (model.frame, model.layers, model.norm) = (Frame::Residual, 3, Norm::Layer);
+        (model.dropout, model.input_dropout) = (0.3, 0.1);
+        (recipe.epochs, recipe.patience) = (300, 50);
+        (recipe.weight_decay, recipe.normalize_rows) = (1e-5, false);
+    })
+}
+
+/// For the residual models, which follow no paper's recipe but are made for a user's own data.
+pub(crate) fn residual(prediction: Prediction) -> Preset {
+    match prediction {
+        Prediction::Nodes => wide(),
+        Prediction::Graphs => deep().with(|model, recipe| {
+            (model.pool, recipe.batch_size) = (Some("sum".into()), 32);
+        }),
+        _ => general(prediction),
+    }
+}
+
+pub(crate) fn residual_mlp(prediction: Prediction) -> Preset {
+    residual(prediction).with(|model, recipe| (model.layers, recipe.overlap) = (2, false))
 }
 
 /// One graph with few labels calls for few layers and much regularisation.
@@ -62,6 +97,8 @@ fn shallow() -> Preset {
         batch_size: 64,
         normalize_rows: true,
         regression_loss: Objective::Squared,
+        class_weights: Weighting::None,
+        overlap: false,
     };
     Preset { architecture, recipe }
 }
@@ -80,7 +117,7 @@ fn deep() -> Preset {
 pub(crate) fn mlp(prediction: Prediction) -> Preset {
     match prediction {
         Prediction::NodesOfManyGraphs => general(prediction).with(|model, _| model.layers = 2),
-        _ => general(prediction),
+        _ => general(prediction).with(|_, recipe| recipe.overlap = false),
     }
 }
 

@@ -11,6 +11,11 @@ pub enum Prediction {
     NodesOfManyGraphs,
     /// Each graph.
     Graphs,
+    /// Pairs of nodes that may be linked. The model gives a vector for each node, for a
+    /// [`LinkHead`](crate::LinkHead).
+    Links,
+    /// Each edge. The model gives a vector for each node, for an [`EdgeHead`](crate::EdgeHead).
+    Edges,
 }
 
 /// The form of the node or edge features.

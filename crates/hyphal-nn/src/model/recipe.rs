@@ -16,6 +16,19 @@ pub enum Watch {
     Metric,
 }
 
+/// How much more an example of a rare class, or of a label's rarer answer, counts in the loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Weighting {
+    /// All count alike.
+    None,
+    /// By the square root of how much rarer it is than the commonest.
+    Root,
+    /// By how much rarer it is, so that each class counts alike.
+    Balanced,
+}
+
 /// How a named model is trained. Change any field before use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -38,12 +51,16 @@ pub struct Recipe {
     pub patience: usize,
     /// What counts as progress.
     pub watch: Watch,
-    /// The graphs in a batch, where there are many.
+    /// The graphs in a batch, where there are many; or the most links in one.
     pub batch_size: usize,
     /// Whether short bags of words on a graph with few labels are scaled so that each row sums to 1.
     pub normalize_rows: bool,
     /// The loss when the targets are numbers.
     pub regression_loss: Objective,
+    /// The weights of classes and labels in the loss.
+    pub class_weights: Weighting,
+    /// Whether the head of a link or edge task reads how the two ends' neighbourhoods overlap.
+    pub overlap: bool,
 }
 
 impl Recipe {

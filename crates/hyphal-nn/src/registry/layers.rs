@@ -5,7 +5,7 @@ use crate::model::presets;
 use crate::{Linear, Mlp};
 
 /// The model that ignores the edges, which every other has to beat.
-pub(super) static MLP: LayerEntry = LayerEntry {
+pub(super) const MLP: LayerEntry = LayerEntry {
     name: "mlp",
     paper: "Rumelhart, Hinton and Williams 1986, Learning representations by back-propagating errors",
     formula: "x_i W + b",
@@ -14,55 +14,69 @@ pub(super) static MLP: LayerEntry = LayerEntry {
     presets: presets::mlp,
 };
 
-pub(super) static LAYERS: &[LayerEntry] = &[
-    LayerEntry {
-        name: "gcn",
-        paper: "Kipf and Welling 2017, Semi-Supervised Classification with Graph Convolutional Networks",
-        formula: "Σ_j w_ji / √(d_i d_j) · x_j W + b",
-        abilities: &[EdgeWeights],
-        build: |s| Box::new(Gcn::new(s.width)),
-        presets: presets::gcn,
-    },
-    LayerEntry {
-        name: "sage",
-        paper: "Hamilton, Ying and Leskovec 2017, Inductive Representation Learning on Large Graphs",
-        formula: "(mean_j x_j) W_l + x_i W_r + b",
-        abilities: &[Bipartite],
-        build: |s| Box::new(Sage::new(s.width)),
-        presets: presets::general,
-    },
-    LayerEntry {
-        name: "gat",
-        paper: "Veličković et al. 2018, Graph Attention Networks",
-        formula: "Σ_j softmax_j(LeakyReLU(a_src · x_j W + a_dst · x_i W)) x_j W + b",
-        abilities: &[Bipartite, Heads],
-        build: |s| Box::new(Gat::new(s.channels()).heads(s.heads).concat(s.concat).dropout(s.dropout)),
-        presets: presets::gat,
-    },
-    LayerEntry {
-        name: "gatv2",
-        paper: "Brody, Alon and Yahav 2022, How Attentive are Graph Attention Networks?",
-        formula: "Σ_j softmax_j(a · LeakyReLU(x_j W_l + x_i W_r)) x_j W_l + b",
-        abilities: &[Bipartite, Heads],
-        build: |s| Box::new(GatV2::new(s.channels()).heads(s.heads).concat(s.concat).dropout(s.dropout)),
-        presets: presets::gat,
-    },
-    LayerEntry {
-        name: "gin",
-        paper: "Xu, Hu, Leskovec and Jegelka 2019, How Powerful are Graph Neural Networks?",
-        formula: "MLP((1 + ε) x_i + Σ_j x_j)",
-        abilities: &[Bipartite, InnerMlp],
-        build: |s| Box::new(Gin::new(inner_mlp(s))),
-        presets: presets::gin,
-    },
-    LayerEntry {
-        name: "gine",
-        paper: "Hu et al. 2020, Strategies for Pre-training Graph Neural Networks",
-        formula: "MLP((1 + ε) x_i + Σ_j ReLU(x_j + e_ji))",
-        abilities: &[Bipartite, EdgeFeatures, InnerMlp],
-        build: |s| Box::new(Gine::new(inner_mlp(s))),
-        presets: presets::gine,
-    },
+const GCN: LayerEntry = LayerEntry {
+    name: "gcn",
+    paper: "Kipf and Welling 2017, Semi-Supervised Classification with Graph Convolutional Networks",
+    formula: "Σ_j w_ji / √(d_i d_j) · x_j W + b",
+    abilities: &[EdgeWeights],
+    build: |s| Box::new(Gcn::new(s.width)),
+    presets: presets::gcn,
+};
+
+const SAGE: LayerEntry = LayerEntry {
+    name: "sage",
+    paper: "Hamilton, Ying and Leskovec 2017, Inductive Representation Learning on Large Graphs",
+    formula: "(mean_j x_j) W_l + x_i W_r + b",
+    abilities: &[Bipartite],
+    build: |s| Box::new(Sage::new(s.width)),
+    presets: presets::general,
+};
+
+const GAT: LayerEntry = LayerEntry {
+    name: "gat",
+    paper: "Veličković et al. 2018, Graph Attention Networks",
+    formula: "Σ_j softmax_j(LeakyReLU(a_src · x_j W + a_dst · x_i W)) x_j W + b",
+    abilities: &[Bipartite, Heads],
+    build: |s| Box::new(Gat::new(s.channels()).heads(s.heads).concat(s.concat).dropout(s.dropout)),
+    presets: presets::gat,
+};
+
+const GATV2: LayerEntry = LayerEntry {
+    name: "gatv2",
+    paper: "Brody, Alon and Yahav 2022, How Attentive are Graph Attention Networks?",
+    formula: "Σ_j softmax_j(a · LeakyReLU(x_j W_l + x_i W_r)) x_j W_l + b",
+    abilities: &[Bipartite, Heads],
+    build: |s| Box::new(GatV2::new(s.channels()).heads(s.heads).concat(s.concat).dropout(s.dropout)),
+    presets: presets::gat,
+};
+
+const GIN: LayerEntry = LayerEntry {
+    name: "gin",
+    paper: "Xu, Hu, Leskovec and Jegelka 2019, How Powerful are Graph Neural Networks?",
+    formula: "MLP((1 + ε) x_i + Σ_j x_j)",
+    abilities: &[Bipartite, InnerMlp],
+    build: |s| Box::new(Gin::new(inner_mlp(s))),
+    presets: presets::gin,
+};
+
+const GINE: LayerEntry = LayerEntry {
+    name: "gine",
+    paper: "Hu et al. 2020, Strategies for Pre-training Graph Neural Networks",
+    formula: "MLP((1 + ε) x_i + Σ_j ReLU(x_j + e_ji))",
+    abilities: &[Bipartite, EdgeFeatures, InnerMlp],
+    build: |s| Box::new(Gine::new(inner_mlp(s))),
+    presets: presets::gine,
+};
+
+pub(super) static LAYERS: &[LayerEntry] = &[GCN, SAGE, GAT, GATV2, GIN, GINE];
+
+/// Residual, normalised stacks of the layers above.
+pub(super) static RESIDUAL: &[LayerEntry] = &[
+    LayerEntry { name: "res-mlp", presets: presets::residual_mlp, ..MLP },
+    LayerEntry { name: "res-gcn", presets: presets::residual, ..GCN },
+    LayerEntry { name: "res-sage", presets: presets::residual, ..SAGE },
+    LayerEntry { name: "res-gin", presets: presets::residual, ..GIN },
+    LayerEntry { name: "res-gine", presets: presets::residual, ..GINE },
 ];
 
 fn inner_mlp(settings: &LayerSettings) -> Mlp {

@@ -15,9 +15,10 @@ use hyphal_core::{Activation, Error, Layer, Result};
 use crate::Norm;
 use crate::model::presets::Presets;
 
-/// Every model. Each is a stack of one kind of layer, and has that layer's name.
+/// Every model. Each is a stack of one kind of layer, and has that layer's name, after `res-` if the stack is
+/// residual and normalised whatever the task.
 pub fn models() -> impl Iterator<Item = &'static LayerEntry> {
-    std::iter::once(&layers::MLP).chain(layers())
+    std::iter::once(&layers::MLP).chain(layers()).chain(layers::RESIDUAL)
 }
 
 /// Every message-passing layer.

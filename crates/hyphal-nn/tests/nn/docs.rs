@@ -57,12 +57,14 @@ fn defaults(prediction: Prediction, more_columns: &str) -> Outcome<String> {
 #[test]
 fn the_docs_tables_follow_the_registry() -> Outcome {
     let pools = registry::pools().map(|pool| format!("`{}` | `{}`", pool.name(), pool.formula()));
+    let plain = || registry::models().filter(|entry| !entry.name().starts_with("res-"));
     let tables = [
-        ("layers", table("Name | Node `i`'s output | Takes | Paper", registry::models().map(layer_row))),
+        ("layers", table("Name | Node `i`'s output | Takes | Paper", plain().map(layer_row))),
         ("pools", table("Name | A graph's output", pools)),
         ("nodes", defaults(Prediction::Nodes, "")?),
         ("nodes of many graphs", defaults(Prediction::NodesOfManyGraphs, " | Batch")?),
         ("graphs", defaults(Prediction::Graphs, " | Batch | Pool")?),
+        ("links", defaults(Prediction::Links, " | Batch")?),
     ];
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/layers.md");
     let page = std::fs::read_to_string(&path)?;

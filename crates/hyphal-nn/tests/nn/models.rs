@@ -49,7 +49,8 @@ fn a_setting_changes_the_network_or_is_an_error() -> Outcome {
             let output = |config: ModelConfig| -> Result<Vec<f32>> {
                 config.build()?.forward(&Parameters::new(0).training(0), input)?.to_vec()
             };
-            let base = settings(|s| s.layers = Some(layers));
+            let mut base = settings(|s| s.layers = Some(layers));
+            base.norm = name.starts_with("res-").then_some(Norm::Batch);
             let unchanged = output(ModelConfig::new(name, &problem, &base)?)?;
             for change in changes {
                 let mut changed = base.clone();

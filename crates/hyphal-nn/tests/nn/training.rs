@@ -125,3 +125,14 @@ fn losses_and_their_gradients_are_pytorchs() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_weight_counts_as_so_many_copies() -> Outcome {
+    let logits = |values: &[f32]| Tensor::new(values.to_vec(), &[values.len(), 1]);
+    let (labels, weight) = (logits(&[1.0, 0.0, f32::NAN])?, Tensor::new(vec![2.0_f32], &[1])?);
+    let weighted = Objective::BinaryCrossEntropy.weighted(&logits(&[0.3, -1.2, 9.0])?, &labels, &weight)?;
+    let copied = Objective::BinaryCrossEntropy.of(&logits(&[0.3, 0.3, -1.2])?, &logits(&[1.0, 1.0, 0.0])?)?;
+    assert!((weighted.item()? - copied.item()?).abs() < 1e-6);
+    assert!(Objective::Squared.weighted(&labels, &labels, &weight).is_err());
+    Ok(())
+}

@@ -21,7 +21,12 @@ impl Bar {
         Self { next_draw: (!bar.is_hidden()).then(Instant::now), bar }
     }
 
-    pub fn show(&mut self, stage: &Stage, progress: &Progress) {
+    /// The bar is cleared when this is dropped.
+    pub fn observer(mut self) -> impl FnMut(&Stage, &Progress) {
+        move |stage, progress| self.show(stage, progress)
+    }
+
+    fn show(&mut self, stage: &Stage, progress: &Progress) {
         if self.next_draw.is_none_or(|due| Instant::now() < due) {
             return;
         }

@@ -1,14 +1,16 @@
 //! `hyphal train`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
-use hyphal::data::{Dataset, Level, Transform};
-use hyphal::metric::Metric;
+use hyphal::data::{Dataset, Transform};
+use hyphal::metric::{Metric, figure};
 use hyphal::nn::Norm;
-use hyphal::nn::model::{Settings, Watch, activation_named};
+use hyphal::nn::model::{Settings, Watch, Weighting, activation_named};
 use hyphal::nn::optim::{Method, Schedule};
-use hyphal::train::{Experiment, Options, Report, Splitting};
+use hyphal::task::Kind;
+use hyphal::train::{Choice, Experiment, Options, Report, Splitting};
 use hyphal::{Activation, Error, Result};
 
 use crate::arguments::{Common, Data};
@@ -30,15 +32,25 @@ pub struct Flags {
     training: Training,
     #[command(flatten)]
     evaluation: Evaluation,
+    #[command(flatten)]
+    files: Files,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Files")]
+struct Files {
+    /// Write a page with the scores, learning curves, errors and a map of the embeddings
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 struct Model {
-    /// What the targets belong to [default: as the data has it]
+    /// What to predict [default: the targets, or the links of a graph that has none]
     #[arg(long, ignore_case = true, value_parser = values::task())]
-    task: Option<Level>,
-    /// The model; auto picks one to suit the data
+    task: Option<Kind>,
+    /// The model; auto tries a few that suit the data, and keeps the best on validation
     #[arg(long, value_name = "NAME", ignore_case = true, default_value = values::AUTO, value_parser = values::model())]
     model: String,
     /// Message-passing layers
@@ -68,6 +80,9 @@ struct Model {
     /// How a graph's nodes become one row
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = values::pool())]
     pool: Option<String>,
+    /// Score links and edges without counting how their ends' neighbourhoods overlap
+    #[arg(long)]
+    no_overlap: bool,
     /// Change the data first (repeatable; see `hyphal list transforms`)
     #[arg(long, value_name = "NAME", help_heading = "Data")]
     transform: Vec<Transform>,
@@ -94,10 +109,13 @@ struct Training {
     /// Scale the gradients down when their norm is above this
     #[arg(long, value_name = "NORM")]
     clip: Option<f64>,
+    /// How much more rare classes count in the loss [default: none, but --model auto weighs rare ones]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = values::weighting())]
+    class_weights: Option<Weighting>,
     /// The most epochs to run
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// Graphs in a batch, where there are many
+    /// Graphs in a batch, where there are many; or links
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
     /// How a graph is fitted into memory
@@ -108,8 +126,8 @@ struct Training {
 #[derive(Args)]
 #[command(next_help_heading = "Evaluation")]
 struct Evaluation {
-    /// The score to report [default: the dataset's own, else accuracy, roc_auc or rmse]
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = values::metric())]
+    /// accuracy, balanced_accuracy, f1, roc_auc, ap, rmse, mae, mrr, hits@K or recall@K [default: the dataset's own, else accuracy, roc_auc or rmse]
+    #[arg(long, value_name = "NAME")]
     metric: Option<Metric>,
     /// The validation figure that picks the best epoch
     #[arg(long, value_name = "FIGURE", ignore_case = true, value_parser = values::watch())]
@@ -126,7 +144,7 @@ struct Evaluation {
     /// Cross-validate: each fold tests once, and the fold before it validates
     #[arg(long, value_name = "K", conflicts_with = "split")]
     folds: Option<usize>,
-    /// The dataset's own split, or a random 80/10/10 one [default: public if there is one]
+    /// The dataset's own split, or an 80/10/10 one at random, by time or by scaffold [default: public if there is one]
     #[arg(long, ignore_case = true, value_parser = values::split())]
     split: Option<Splitting>,
     /// Skip the baselines
@@ -134,15 +152,23 @@ struct Evaluation {
     no_baselines: bool,
 }
 
-pub fn run(Flags { data, model, training, evaluation, config: _ }: Flags, common: &Common) -> Result<()> {
+pub fn run(
+    Flags { data, model, training, evaluation, files, config: _ }: Flags,
+    common: &Common,
+) -> Result<()> {
     let options = options(model, training, evaluation, common.seed);
     if data.split_column.is_some()
         && options.splitting.is_some_and(|splitting| splitting != Splitting::Public)
     {
-        let cause = "it would have no effect beside --folds or --split random; --ignore leaves a column out";
+        let cause = "it would have no effect beside --folds or another --split; --ignore leaves a column out";
         return Err(Error::new("--split-column", cause));
     }
-    let dataset = Dataset::open(&data.source, &data.options(common))?;
+    let reading = match options.task.map(Kind::level) {
+        Some(Some(level)) => data.options(common).target_level(level),
+        Some(None) => data.options(common).without_targets(),
+        None => data.options(common),
+    };
+    let dataset = Dataset::open(&data.source, &reading)?;
     let early_warnings = dataset.warnings().to_vec();
     early_warnings.iter().for_each(|warning| output::remark("warning", warning));
     if let Some(targets) = dataset.targets().filter(|_| dataset.is_molecules()) {
@@ -151,13 +177,15 @@ pub fn run(Flags { data, model, training, evaluation, config: _ }: Flags, common
     let experiment = Experiment::new(dataset, &options)?;
     experiment.notes().iter().for_each(|note| output::remark("note", note));
 
-    let report = {
-        let mut bar = Bar::new();
-        experiment.run(|stage, progress| bar.show(stage, progress))?
+    let print = |report: &Report| {
+        let late_warnings = report.warnings.iter().filter(|warning| !early_warnings.contains(warning));
+        late_warnings.for_each(|warning| output::remark("warning", warning));
+        output::print(common, report, plain)
     };
-    let late_warnings = report.warnings.iter().filter(|warning| !early_warnings.contains(warning));
-    late_warnings.for_each(|warning| output::remark("warning", warning));
-    output::print(common, &report, plain)
+    let Some(page) = files.report else { return print(&experiment.run(Bar::new().observer())?) };
+    let training = experiment.train(Bar::new().observer())?;
+    print(training.report())?;
+    training.save_page(page)
 }
 
 /// Takes every flag apart by name, so that the compiler finds one that is left unused.
@@ -177,6 +205,7 @@ fn options(model: Model, training: Training, evaluation: Evaluation, seed: u64) 
         input_dropout: settings.input_dropout,
         norm: settings.norm,
         pool: settings.pool,
+        no_overlap: options.no_overlap,
         transform: options.transforms,
         raw_features: options.raw_features,
     } = model;
@@ -186,6 +215,7 @@ fn options(model: Model, training: Training, evaluation: Evaluation, seed: u64) 
         schedule: options.schedule,
         weight_decay: options.weight_decay,
         clip: options.clip_norm,
+        class_weights: options.class_weights,
         epochs: options.epochs,
         batch_size: options.batch_size,
         // Both of its values mean whole graphs.
@@ -216,19 +246,28 @@ fn plain(report: &Report) -> String {
         format!("{split} split, {}", counted(runs, "run"))
     };
     let spread = if runs > 1 { format!(" ± {}", figure(*test_std)) } else { String::new() };
+    // Between users and items, the lists that are recommended say more than the first metric does.
+    let second =
+        report.metrics.keys().rev().find(|&other| matches!(other, Metric::Recall(_)) && other != metric);
+    let second_of = |scores: &BTreeMap<Metric, f64>| {
+        second.and_then(|second| scores.get(second)).map_or(String::new(), |&score| figure(score))
+    };
+    let heading = second.map_or(String::new(), |second| format!("test {second}"));
     let mut scores = vec![
-        [metric.to_string(), "test".into(), "validation".into()],
-        [model.clone(), figure(*test) + &spread, figure(*validation)],
+        [metric.to_string(), "test".into(), "validation".into(), heading],
+        [model.clone(), figure(*test) + &spread, figure(*validation), second_of(&report.metrics)],
     ];
-    let baselines = report.baselines.iter();
-    scores
-        .extend(baselines.map(|(name, &score)| [format!("{name} (baseline)"), figure(score), String::new()]));
+    for (name, &score) in &report.baselines {
+        let second = second_of(&report.baseline_metrics[name]);
+        scores.push([format!("{name} (baseline)"), figure(score), String::new(), second]);
+    }
     let others = report.metrics.iter().filter(|&(other, _)| other != metric);
     let others: Vec<_> = others.map(|(name, &score)| format!("{name} {}", figure(score))).collect();
     let epoch = std::time::Duration::from_secs_f64(report.seconds_per_epoch);
     format!(
-        "{dataset}: {task} task, {splits}\n\n{}\nalso on test: {}\n{}, {} of {epoch:.1?} on the {}, final training loss {}\n",
+        "{dataset}: {task} task, {splits}\n\n{}\n{}also on test: {}\n{}, {} of {epoch:.1?} on the {}, final training loss {}\n",
         output::columns(&scores),
+        choices(&report.choices),
         others.join(", "),
         counted(report.parameters, "parameter"),
         counted(report.epochs, "epoch"),
@@ -237,11 +276,11 @@ fn plain(report: &Report) -> String {
     )
 }
 
-/// Four decimals, unless those would hide the number.
-fn figure(value: f64) -> String {
-    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
-        format!("{value:.4}")
-    } else {
-        format!("{value:.2e}")
-    }
+/// A line for each run that had several models to choose from.
+fn choices(choices: &[Choice]) -> String {
+    let line = |Choice { chosen, tried, .. }: &Choice| {
+        let tried: Vec<_> = tried.iter().map(|(name, &score)| format!("{name} {}", figure(score))).collect();
+        format!("chose {chosen} on validation, from {}\n", tried.join(", "))
+    };
+    choices.iter().filter(|choice| choice.tried.len() > 1).map(line).collect()
 }

@@ -3,11 +3,10 @@
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hyphal::data::Level;
-use hyphal::metric::Metric;
-use hyphal::nn::model::Watch;
+use hyphal::nn::model::{Watch, Weighting};
 use hyphal::nn::optim::{Method, Schedule};
 use hyphal::nn::registry;
+use hyphal::task::Kind;
 use hyphal::train::Splitting;
 
 pub const AUTO: &str = "auto";
@@ -48,16 +47,17 @@ pub fn scale() -> impl TypedValueParser<Value = String> {
     names(SCALES.map(|[name, ..]| name))
 }
 
-pub fn task() -> impl TypedValueParser<Value = Level> {
-    one_of([Level::Node, Level::Graph].map(|level| (level.name(), level)))
-}
-
-pub fn metric() -> impl TypedValueParser<Value = Metric> {
-    one_of(Metric::ALL.iter().map(|&metric| (metric.name(), metric)))
+pub fn task() -> impl TypedValueParser<Value = Kind> {
+    one_of([Kind::Node, Kind::Link, Kind::Edge, Kind::Graph].map(|kind| (kind.name(), kind)))
 }
 
 pub fn split() -> impl TypedValueParser<Value = Splitting> {
-    one_of([("public", Splitting::Public), ("random", Splitting::Random)])
+    let ways = [Splitting::Public, Splitting::Random, Splitting::Time, Splitting::Scaffold];
+    one_of(ways.map(|way| (way.name(), way)))
+}
+
+pub fn weighting() -> impl TypedValueParser<Value = Weighting> {
+    one_of([("none", Weighting::None), ("root", Weighting::Root), ("balanced", Weighting::Balanced)])
 }
 
 pub fn watch() -> impl TypedValueParser<Value = Watch> {

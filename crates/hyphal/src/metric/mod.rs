@@ -22,6 +22,9 @@ use serde::{Serialize, Serializer};
 
 use confusion::Confusion;
 
+/// The greatest K of `hits@K` and `recall@K`.
+const MOST_RANK: usize = 10_000;
+
 /// A way to score predictions. Over several target columns, it is the mean of the columns' scores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -42,6 +45,12 @@ pub enum Metric {
     Rmse,
     /// The mean absolute error.
     Mae,
+    /// The mean over the positives of one over the rank among all the negatives. A tie counts half.
+    Mrr,
+    /// The share of positives that score above the negative of this rank.
+    Hits(usize),
+    /// The share of a node's held-out links that are among so many recommendations, averaged over nodes.
+    Recall(usize),
 }
 
 /// The right answers, row by row.
@@ -64,6 +73,10 @@ pub struct Score {
 }
 
 impl Score {
+    pub(crate) fn whole(value: f64) -> Self {
+        Self { value, left_out: Vec::new() }
+    }
+
     /// The score. Shares run from 0 to 1.
     pub fn value(&self) -> f64 {
         self.value
@@ -77,7 +90,7 @@ impl Score {
 }
 
 impl Metric {
-    /// Every metric.
+    /// Every metric of classes, labels and numbers. The others are of links.
     pub const ALL: &[Metric] = &[
         Self::Accuracy,
         Self::BalancedAccuracy,
@@ -88,8 +101,8 @@ impl Metric {
         Self::Mae,
     ];
 
-    /// The name on the command line and in its output.
-    pub fn name(self) -> &'static str {
+    /// Its name, less any rank.
+    fn family(self) -> &'static str {
         match self {
             Self::Accuracy => "accuracy",
             Self::BalancedAccuracy => "balanced_accuracy",
@@ -98,6 +111,9 @@ impl Metric {
             Self::AveragePrecision => "ap",
             Self::Rmse => "rmse",
             Self::Mae => "mae",
+            Self::Mrr => "mrr",
+            Self::Hits(_) => "hits",
+            Self::Recall(_) => "recall",
         }
     }
 
@@ -111,6 +127,17 @@ impl Metric {
         if self.is_error() { score < other } else { score > other }
     }
 
+    /// About one standard error of `score` over so many examples.
+    pub(crate) fn noise(self, score: f64, examples: usize) -> f64 {
+        let variance = if self.is_error() { score * score / 2.0 } else { score * (1.0 - score) };
+        (variance / examples as f64).sqrt()
+    }
+
+    /// Whether `score` is better than `other` by more than `margin`.
+    pub(crate) fn prefers_by(self, score: f64, other: f64, margin: f64) -> bool {
+        self.prefers(score, other) && (score - other).abs() > margin
+    }
+
     /// Scores `predictions`, of shape `[rows, columns]`.
     ///
     /// It is an error if a prediction is not finite, if the metric doesn't suit the truth, or if it is
@@ -118,7 +145,7 @@ impl Metric {
     pub fn score(self, predictions: &Tensor, truth: Truth) -> Result<Score> {
         let (values, width) = (predictions.to_vec::<f32>()?, predictions.width());
         self.check(&values, predictions.rows(), width, truth)
-            .map_err(|cause| Error::new(self.name(), cause))?;
+            .map_err(|cause| Error::new(self.to_string(), cause))?;
         let columns: Vec<(usize, Option<f64>)> = match truth {
             Truth::Classes(classes) => self.of_classes(&values, width, classes),
             Truth::Labels(truth) | Truth::Numbers(truth) => (0..width)
@@ -130,15 +157,25 @@ impl Metric {
                 .collect(),
         };
         let value = mean(columns.iter().filter_map(|&(_, score)| score)).ok_or_else(|| {
-            let ranks = matches!(self, Self::RocAuc | Self::AveragePrecision);
-            let need = if ranks { "both a positive and a negative row" } else { "a row with a target" };
-            Error::new(self.name(), format!("it is undefined without {need}"))
+            let need = match self {
+                Self::Hits(rank) => format!("a positive row and {rank} negative ones"),
+                _ if self.ranks() => "both a positive and a negative row".into(),
+                _ => "a row with a target".into(),
+            };
+            Error::new(self.to_string(), format!("it is undefined without {need}"))
         })?;
         let left_out = columns.iter().filter(|(_, score)| score.is_none()).map(|&(column, _)| column);
         Ok(Score { value, left_out: left_out.collect() })
     }
 
+    fn ranks(self) -> bool {
+        matches!(self, Self::RocAuc | Self::AveragePrecision | Self::Mrr | Self::Hits(_))
+    }
+
     fn check(self, values: &[f32], rows: usize, width: usize, truth: Truth) -> Result<(), String> {
+        if matches!(self, Self::Recall(_)) {
+            return Err("it scores lists of recommendations, not rows of predictions".into());
+        }
         if self.is_error() != matches!(truth, Truth::Numbers(_)) {
             let scored = if self.is_error() { "numbers" } else { "classes and labels" };
             return Err(format!("it scores only {scored}"));
@@ -176,7 +213,7 @@ impl Metric {
     fn of_classes(self, logits: &[f32], width: usize, classes: &[u32]) -> Vec<(usize, Option<f64>)> {
         let rows = logits.chunks(width).zip(classes).filter(|&(_, &class)| class != UNLABELLED);
         let rows = rows.map(|(logits, &class)| (logits, class as usize));
-        if !matches!(self, Self::RocAuc | Self::AveragePrecision) {
+        if !self.ranks() {
             let answers = rows.map(|(logits, class)| (first_largest(logits), class));
             return vec![(0, self.of_confusion(&Confusion::count(width, answers)))];
         }
@@ -197,6 +234,9 @@ impl Metric {
             Self::Rmse => mean(pairs.map(|(value, truth)| (value - truth).powi(2))).map(f64::sqrt),
             Self::RocAuc => ranking::roc_auc(pairs.map(labelled).collect()),
             Self::AveragePrecision => ranking::average_precision(pairs.map(labelled).collect()),
+            Self::Mrr => ranking::mean_reciprocal_rank(pairs.map(labelled).collect()),
+            Self::Hits(rank) => ranking::hits(pairs.map(labelled).collect(), rank),
+            Self::Recall(_) => None,
             Self::Accuracy | Self::BalancedAccuracy | Self::F1 => {
                 let answers =
                     pairs.map(|(logit, label)| (usize::from(logit > 0.0), usize::from(label == 1.0)));
@@ -216,7 +256,10 @@ impl Metric {
 
 impl fmt::Display for Metric {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(self.name())
+        match self {
+            Self::Hits(rank) | Self::Recall(rank) => formatter.pad(&format!("{}@{rank}", self.family())),
+            _ => formatter.pad(self.family()),
+        }
     }
 }
 
@@ -224,16 +267,27 @@ impl FromStr for Metric {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.iter().copied().find(|metric| metric.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|metric| metric.name()).collect();
-            Error::new("metric", format!("`{name}` is not one of {}", names.join(", ")))
+        let is = |metric: &Self, name: &str| metric.family().eq_ignore_ascii_case(name);
+        let plain = || Self::ALL.iter().copied().chain([Self::Mrr]);
+        let found = match name.split_once('@') {
+            Some((family, rank)) => {
+                let rank = rank.parse().ok().filter(|rank| (1..=MOST_RANK).contains(rank));
+                let refuse = || Error::new("metric", format!("`{name}` needs a K from 1 to {MOST_RANK}"));
+                let rank = rank.ok_or_else(refuse)?;
+                [Self::Hits(rank), Self::Recall(rank)].into_iter().find(|metric| is(metric, family))
+            }
+            None => plain().find(|metric| is(metric, name)),
+        };
+        found.ok_or_else(|| {
+            let names: Vec<_> = plain().map(Self::family).collect();
+            Error::new("metric", format!("`{name}` is not one of {}, hits@K, recall@K", names.join(", ")))
         })
     }
 }
 
 impl Serialize for Metric {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
+        serializer.collect_str(self)
     }
 }
 
@@ -250,7 +304,16 @@ pub(crate) fn standard_deviation(values: &[f64]) -> Option<f64> {
     mean(values.iter().map(|value| (value - centre).powi(2))).map(f64::sqrt)
 }
 
-fn first_largest(logits: &[f32]) -> usize {
+/// A score as reports print it: with four decimals, unless those would hide it.
+pub fn figure(value: f64) -> String {
+    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        format!("{value:.4}")
+    } else {
+        format!("{value:.2e}")
+    }
+}
+
+pub(crate) fn first_largest(logits: &[f32]) -> usize {
     (1..logits.len()).fold(0, |best, class| if logits[class] > logits[best] { class } else { best })
 }
 

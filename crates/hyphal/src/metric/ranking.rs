@@ -19,6 +19,21 @@ pub(super) fn average_precision(rows: Vec<(f64, bool)>) -> Option<f64> {
     Some(area / all.positives)
 }
 
+pub(super) fn mean_reciprocal_rank(rows: Vec<(f64, bool)>) -> Option<f64> {
+    let (sum, all) = sum_over_steps(rows, |tied, so_far| {
+        tied.positives / (1.0 + so_far.negatives - tied.negatives / 2.0)
+    })?;
+    Some(sum / all.positives)
+}
+
+/// Undefined with fewer than `rank` negatives too, since any scores would then be perfect.
+pub(super) fn hits(rows: Vec<(f64, bool)>, rank: usize) -> Option<f64> {
+    let rank = rank as f64;
+    let (hits, all) =
+        sum_over_steps(rows, |tied, so_far| tied.positives * f64::from(so_far.negatives < rank))?;
+    (all.negatives >= rank).then(|| hits / all.positives)
+}
+
 /// Walks down the distinct scores, and sums `term` of the rows at each score and of the rows at or above it.
 fn sum_over_steps(mut rows: Vec<(f64, bool)>, term: impl Fn(Tally, Tally) -> f64) -> Option<(f64, Tally)> {
     rows.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));

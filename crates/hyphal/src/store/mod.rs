@@ -27,8 +27,9 @@ use std::io::Write;
 use std::path::Path;
 use std::{fs, io};
 
-use hyphal_core::{DType, Error, Parameters, Program, Result};
+use hyphal_core::{DType, Error, Parameters, Program, Result, Tensor};
 use safetensors::SafeTensors;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -58,24 +59,34 @@ type Cause = Box<dyn std::error::Error>;
 
 /// Writes a model file. It appears whole or not at all: a failed or killed save leaves what was at `path`.
 pub fn save(path: impl AsRef<Path>, program: &Program, parameters: &Parameters) -> Result<()> {
-    let path = path.as_ref();
-    encode(program, parameters)
-        .and_then(|bytes| Ok(write_whole(path, &bytes)?))
-        .map_err(|cause| Error::new(format!("save {}", path.display()), cause.to_string()))
+    write(path.as_ref(), program, parameters.entries())
 }
 
 /// Reads a model file. One that is damaged, cut off or of a newer format is refused.
 pub fn load(path: impl AsRef<Path>) -> Result<(Program, Parameters)> {
-    let path = path.as_ref();
+    let (program, tensors) = read(path.as_ref())?;
+    let parameters =
+        Parameters::with_dtype(0, tensors.first().map_or(DType::F32, |(_, first)| first.dtype()));
+    tensors.into_iter().try_for_each(|(name, tensor)| parameters.set(&name, tensor))?;
+    Ok((program, parameters))
+}
+
+pub(crate) fn write(path: &Path, contents: &impl Serialize, tensors: Vec<(String, Tensor)>) -> Result<()> {
+    encode(contents, tensors)
+        .and_then(|bytes| Ok(write_whole(path, &bytes)?))
+        .map_err(|cause| Error::new(format!("save {}", path.display()), cause.to_string()))
+}
+
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, Vec<(String, Tensor)>)> {
     fs::read(path)
         .map_err(Cause::from)
         .and_then(|bytes| decode(&bytes))
         .map_err(|cause| Error::new(format!("load {}", path.display()), cause.to_string()))
 }
 
-fn encode(program: &Program, parameters: &Parameters) -> Result<Vec<u8>, Cause> {
+fn encode(program: &impl Serialize, entries: Vec<(String, Tensor)>) -> Result<Vec<u8>, Cause> {
     let mut tensors = Vec::new();
-    for (name, tensor) in parameters.entries() {
+    for (name, tensor) in entries {
         if tensor.first_non_finite().is_some() {
             return Err(format!("the parameter '{name}' holds NaN or infinity").into());
         }
@@ -87,7 +98,7 @@ fn encode(program: &Program, parameters: &Parameters) -> Result<Vec<u8>, Cause> 
     Ok(safetensors::serialize(tensors, Some(metadata))?)
 }
 
-fn decode(bytes: &[u8]) -> Result<(Program, Parameters), Cause> {
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, Vec<(String, Tensor)>), Cause> {
     let unreadable = |cause| format!("it is cut off, damaged or not a model file ({cause})");
     let damaged = |cause| format!("it is damaged ({cause})");
     let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
@@ -109,12 +120,8 @@ fn decode(bytes: &[u8]) -> Result<(Program, Parameters), Cause> {
     if checksum(&header.program, &mut tensors) != header.checksum {
         return Err("it is damaged (its checksum doesn't match its contents)".into());
     }
-    let parameters =
-        Parameters::with_dtype(0, tensors.first().map_or(Ok(DType::F32), |(_, first)| first.dtype())?);
-    for (name, stored) in &tensors {
-        parameters.set(name, stored.to_tensor()?)?;
-    }
-    Ok((serde_json::from_str(header.program.get()).map_err(damaged)?, parameters))
+    let tensors = tensors.into_iter().map(|(name, stored)| Ok((name, stored.to_tensor()?)));
+    Ok((serde_json::from_str(header.program.get()).map_err(damaged)?, tensors.collect::<Result<_, Cause>>()?))
 }
 
 /// Sorts the tensors by name, and sums them up with the program.
@@ -129,7 +136,7 @@ fn checksum(program: &RawValue, tensors: &mut [(String, Stored)]) -> u32 {
     hasher.finalize()
 }
 
-fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // Made like any other file, so that it gets the user's usual permissions rather than a temporary file's.
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;

@@ -2,7 +2,7 @@
 
 use hyphal_core::{Result, Tensor};
 use hyphal_data::{Dataset, TargetKind, UNLABELLED};
-use hyphal_nn::model::Prediction;
+use hyphal_nn::model::{Prediction, Weighting};
 
 use super::Task;
 use crate::metric::{Metric, Score, Truth, mean};
@@ -27,6 +27,17 @@ impl Answers {
         };
         let values = task.targets().values().take(&Tensor::new(rows.clone(), &[rows.len()])?)?;
         Ok(Self { kind: task.targets().kind(), outputs: task.outputs(), rows, values })
+    }
+
+    /// The answers for some links, followed by some pairs that are none.
+    pub(crate) fn of_links(positives: usize, negatives: usize) -> Result<Self> {
+        let count = positives + negatives;
+        let values = Tensor::new((0..count).map(|row| f32::from(row < positives)).collect(), &[count, 1])?;
+        Ok(Self { kind: TargetKind::Labels, outputs: 1, rows: (0..count as u32).collect(), values })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.rows.len()
     }
 
     pub(crate) fn values(&self) -> &Tensor {
@@ -61,11 +72,6 @@ impl Answers {
         }
     }
 
-    /// Scores the prediction of one and the same `row` for every answer.
-    pub(crate) fn score_constant(&self, metric: Metric, row: &[f32]) -> Result<Score> {
-        self.score(metric, &Tensor::new(row.repeat(self.rows.len()), &[self.rows.len(), row.len()])?)
-    }
-
     /// The output of a model that knows only these answers: the commonest class, the commoner label, or the
     /// mean.
     pub(crate) fn best_guess(&self) -> Result<Vec<f32>> {
@@ -83,6 +89,35 @@ impl Answers {
             TargetKind::Classes => self.class_counts(),
             _ => Ok(self.columns()?.iter().map(Vec::len).collect()),
         }
+    }
+
+    /// How much rarer than the commonest each class is, or than its 0 each label's 1 is. What has too few
+    /// examples to learn from gets 1.
+    pub(crate) fn rarities(&self) -> Result<Vec<f64>> {
+        const FEWEST_EXAMPLES: f64 = 5.0;
+        let ratio =
+            |common: f64, own: f64| if own.min(common) < FEWEST_EXAMPLES { 1.0 } else { common / own };
+        if self.kind == TargetKind::Classes {
+            let counts = self.class_counts()?;
+            let most = counts.iter().copied().max().unwrap_or(0) as f64;
+            return Ok(counts.iter().map(|&count| ratio(most, count as f64)).collect());
+        }
+        let of_label = |column: &Vec<f64>| {
+            let ones: f64 = column.iter().sum();
+            ratio(column.len() as f64 - ones, ones)
+        };
+        Ok(self.columns()?.iter().map(of_label).collect())
+    }
+
+    /// The weights that [`Objective::weighted`](hyphal_nn::loss::Objective::weighted) takes.
+    pub(crate) fn weights(&self, weighting: Weighting) -> Result<Option<Tensor>> {
+        let power = match weighting {
+            Weighting::Root => 0.5,
+            Weighting::Balanced => 1.0,
+            _ => return Ok(None),
+        };
+        let weights = self.rarities()?.into_iter().map(|rarity| rarity.powf(power) as f32);
+        Tensor::new(weights.collect(), &[self.outputs]).map(Some)
     }
 
     fn class_counts(&self) -> Result<Vec<usize>> {

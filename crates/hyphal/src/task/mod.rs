@@ -1,7 +1,10 @@
 //! What a dataset asks of a model: the shape of its outputs, a loss and a metric.
 
 mod answers;
+mod pairs;
 mod scaling;
+
+use std::collections::BTreeSet;
 
 use hyphal_core::{Error, Result};
 use hyphal_data::{Dataset, Level, TargetKind, Targets};
@@ -10,7 +13,50 @@ use hyphal_nn::model::{Features, Prediction, Problem, Recipe};
 
 use crate::metric::Metric;
 pub(crate) use answers::Answers;
+pub(crate) use pairs::{PAIR_HEAD, Pairing};
 pub(crate) use scaling::Scaling;
+
+/// The metrics of every link task, and those that one between two kinds of node has as well.
+const OF_LINKS: [Metric; 6] = [
+    Metric::RocAuc,
+    Metric::AveragePrecision,
+    Metric::Mrr,
+    Metric::Hits(10),
+    Metric::Hits(50),
+    Metric::Hits(100),
+];
+const OF_TWO_KINDS: [Metric; 2] = [Metric::Recall(10), Metric::Recall(20)];
+
+/// What is predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// The targets of nodes.
+    Node,
+    /// Which pairs of nodes are linked.
+    Link,
+    /// The targets of edges.
+    Edge,
+    /// The targets of graphs.
+    Graph,
+}
+
+impl Kind {
+    /// The name that `--task` takes.
+    pub fn name(self) -> &'static str {
+        self.level().map_or("link", Level::name)
+    }
+
+    /// What the targets belong to. Links need none.
+    pub fn level(self) -> Option<Level> {
+        match self {
+            Self::Node => Some(Level::Node),
+            Self::Link => None,
+            Self::Edge => Some(Level::Edge),
+            Self::Graph => Some(Level::Graph),
+        }
+    }
+}
 
 /// The thing to predict in a dataset, and how predictions are judged.
 #[derive(Clone, Debug)]
@@ -20,6 +66,8 @@ pub struct Task {
     problem: Problem,
     usual_metric: Metric,
     chosen_metric: Option<Metric>,
+    ordered: bool,
+    two_kinds: bool,
 }
 
 impl Task {
@@ -42,35 +90,62 @@ impl Task {
         let prediction = match (targets.level(), dataset.split_unit()) {
             (Level::Node, Level::Node) => Prediction::Nodes,
             (Level::Node, _) => Prediction::NodesOfManyGraphs,
+            (Level::Edge, _) => Prediction::Edges,
             _ => Prediction::Graphs,
         };
-        let mut problem = Problem::new(prediction, outputs).nodes(form(dataset.node_features()));
-        if let Some(edges) = dataset.edge_features() {
-            problem = problem.edges(form(edges));
-        }
-        let task = Self { targets, prediction, problem, usual_metric, chosen_metric: None };
+        let task = Self::new(dataset, targets, prediction, usual_metric);
         match dataset.metric() {
             Some(official) => task.with_metric(official.parse()?),
             None => Ok(task),
         }
     }
 
+    /// Telling the dataset's missing links from other pairs of nodes, scored by `roc_auc`. Any targets that it
+    /// has are left alone.
+    pub fn links(dataset: &Dataset) -> Result<Self> {
+        let targets = Targets::labels(Level::Edge, Vec::new(), vec!["link".into()])?;
+        Ok(Self::new(dataset, targets, Prediction::Links, Metric::RocAuc))
+    }
+
+    fn new(dataset: &Dataset, targets: Targets, prediction: Prediction, usual_metric: Metric) -> Self {
+        let mut problem =
+            Problem::new(prediction, targets.names().len()).nodes(form(dataset.node_features()));
+        if let Some(edges) = dataset.edge_features() {
+            problem = problem.edges(form(edges));
+        }
+        let two_kinds = dataset.kinds().is_some();
+        let of_pairs = matches!(prediction, Prediction::Links | Prediction::Edges);
+        let ordered = of_pairs && (two_kinds || dataset.is_directed());
+        Self { targets, prediction, problem, usual_metric, chosen_metric: None, ordered, two_kinds }
+    }
+
     /// The same task under another metric. `mae` also makes the loss absolute, and `rmse` makes it squared.
     pub fn with_metric(self, metric: Metric) -> Result<Self> {
-        if self.metrics().all(|suited| suited != metric) {
-            let names: Vec<_> = self.metrics().map(Metric::name).collect();
-            let (kind, names) = (kind_name(self.targets.kind()), names.join(", "));
-            return Err(Error::new("metric", format!("{metric} can't score {kind}; choose from {names}")));
+        let of_links = self.kind() == Kind::Link;
+        let has_rank = matches!(metric, Metric::Hits(1..) | Metric::Recall(1..));
+        if self.metrics().contains(&metric) || (of_links && has_rank) {
+            return Ok(Self { chosen_metric: Some(metric), ..self });
         }
-        Ok(Self { chosen_metric: Some(metric), ..self })
+        let (kind, names) = if of_links {
+            ("links", "roc_auc, ap, mrr, hits@K, recall@K".into())
+        } else {
+            let names: Vec<_> = self.metrics().iter().map(Metric::to_string).collect();
+            (kind_name(self.targets.kind()), names.join(", "))
+        };
+        Err(Error::new("metric", format!("{metric} can't score {kind}; choose from {names}")))
     }
 
-    /// Whether a model gives a row for each node or for each graph.
-    pub fn level(&self) -> Level {
-        self.targets.level()
+    /// What is predicted. A model gives a row for each graph in a graph task, and else for each node.
+    pub fn kind(&self) -> Kind {
+        match self.prediction {
+            Prediction::Links => Kind::Link,
+            Prediction::Edges => Kind::Edge,
+            Prediction::Graphs => Kind::Graph,
+            _ => Kind::Node,
+        }
     }
 
-    /// The width of a model's output: one number for each class, label or quantity.
+    /// The width of a prediction: one number for each class, label or quantity.
     pub fn outputs(&self) -> usize {
         self.targets.names().len()
     }
@@ -93,20 +168,41 @@ impl Task {
         &self.targets
     }
 
-    /// Every metric that suits the targets.
-    pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> + use<> {
-        let numbers = self.targets.kind() == TargetKind::Numbers;
-        Metric::ALL.iter().copied().filter(move |metric| metric.is_error() == numbers)
+    /// Whether the user or the dataset asked for the metric.
+    pub(crate) fn has_chosen_metric(&self) -> bool {
+        self.chosen_metric.is_some()
+    }
+
+    /// The metrics that are reported.
+    pub(crate) fn metrics(&self) -> Vec<Metric> {
+        if self.kind() != Kind::Link {
+            let numbers = self.targets.kind() == TargetKind::Numbers;
+            return Metric::ALL.iter().copied().filter(|metric| metric.is_error() == numbers).collect();
+        }
+        let of_lists = OF_TWO_KINDS.into_iter().filter(|_| self.two_kinds);
+        let metrics: BTreeSet<_> = OF_LINKS.into_iter().chain(of_lists).chain(self.chosen_metric).collect();
+        metrics.into_iter().collect()
+    }
+
+    /// How node vectors become predictions, in a link or an edge task.
+    pub(crate) fn pairing(&self, recipe: &Recipe) -> Option<Pairing> {
+        let outputs = (self.kind() == Kind::Edge).then(|| self.outputs());
+        let pairing = Pairing { outputs, ordered: self.ordered, overlap: recipe.overlap };
+        matches!(self.kind(), Kind::Link | Kind::Edge).then_some(pairing)
     }
 
     pub(crate) fn objective(&self, recipe: &Recipe) -> Objective {
         match (self.targets.kind(), self.chosen_metric) {
             (TargetKind::Classes, _) => Objective::CrossEntropy,
             (TargetKind::Labels, _) => Objective::BinaryCrossEntropy,
-            (_, Some(Metric::Mae)) => Objective::Absolute,
-            (_, Some(_)) => Objective::Squared,
+            (_, Some(_)) => self.loss_of_metric(),
             (_, None) => recipe.regression_loss,
         }
+    }
+
+    /// The loss of numbers that the metric measures.
+    pub(crate) fn loss_of_metric(&self) -> Objective {
+        if self.metric() == Metric::Mae { Objective::Absolute } else { Objective::Squared }
     }
 }
 

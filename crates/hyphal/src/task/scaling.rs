@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use hyphal_core::{Result, Tensor};
 use hyphal_data::TargetKind;
+use serde::{Deserialize, Serialize};
 
 use super::{Answers, Task};
 use crate::metric::{mean, standard_deviation};
@@ -13,13 +14,13 @@ const NEAR_MEANS: RangeInclusive<f64> = -1.0..=1.0;
 const NEAR_DEVIATIONS: RangeInclusive<f64> = 0.25..=4.0;
 
 /// The map between the user's units and those that the model learns in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scaling(Option<Moments>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Moments {
-    means: Tensor,
-    deviations: Tensor,
+    means: Vec<f32>,
+    deviations: Vec<f32>,
 }
 
 impl Scaling {
@@ -39,22 +40,25 @@ impl Scaling {
         if near(&means, NEAR_MEANS) && near(&deviations, NEAR_DEVIATIONS) {
             return Ok(Self(None));
         }
-        let row =
-            |values: &[f64]| Tensor::new(values.iter().map(|&value| value as f32).collect(), &[values.len()]);
-        Ok(Self(Some(Moments { means: row(&means)?, deviations: row(&deviations)? })))
+        let narrowed = |values: Vec<f64>| values.into_iter().map(|value| value as f32).collect();
+        Ok(Self(Some(Moments { means: narrowed(means), deviations: narrowed(deviations) })))
     }
 
     pub(crate) fn standardise(&self, targets: &Tensor) -> Result<Tensor> {
         match &self.0 {
-            Some(Moments { means, deviations }) => targets.sub(means)?.div(deviations),
+            Some(Moments { means, deviations }) => targets.sub(&row(means)?)?.div(&row(deviations)?),
             None => Ok(targets.clone()),
         }
     }
 
     pub(crate) fn restore(&self, outputs: &Tensor) -> Result<Tensor> {
         match &self.0 {
-            Some(Moments { means, deviations }) => outputs.mul(deviations)?.add(means),
+            Some(Moments { means, deviations }) => outputs.mul(&row(deviations)?)?.add(&row(means)?),
             None => Ok(outputs.clone()),
         }
     }
+}
+
+fn row(values: &[f32]) -> Result<Tensor> {
+    Tensor::new(values.to_vec(), &[values.len()])
 }

@@ -1,37 +1,37 @@
-//! A named model over several runs or folds, beside baselines.
+//! A model over several runs or folds, beside baselines.
 
 use std::collections::BTreeMap;
 
-use hyphal_core::{Error, Result};
-use hyphal_data::{Dataset, Split, Transform};
-use hyphal_nn::model::{ModelConfig, Prediction, Recipe};
-use hyphal_nn::registry::{self, Ability};
+use hyphal_core::{Error, Graph, Result};
+use hyphal_data::{Dataset, Level};
+use hyphal_nn::model::Model;
 
-use super::baseline::{self, Graphless, MLP};
-use super::fit::Timing;
-use super::options::no_effect;
-use super::{Options, Progress, Report, Run, Splitting, Trainer};
-use crate::metric::{mean, standard_deviation};
-use crate::task::Task;
+use super::baseline::{self, Scores};
+use super::candidate::{Candidate, Chooser, MLP, Start};
+use super::checkpoint::Shelf;
+use super::division::{Division, Held, Plan};
+use super::fine_tuning::Saved;
+use super::outcome::Outcome;
+use super::sets::Sets;
+use super::state::Learnt;
+use super::{Checkpoints, Choice, Fit, Options, Progress, Report, Trained, Trainer, Training};
+use crate::report::Exhibit;
+use crate::task::{Kind, Task};
 
 const MOST_RUNS: usize = 10_000;
-/// The share of a random split that is for validation, and again for testing.
-const HELD_OUT_SHARE: f64 = 0.1;
-/// About twice those of the Planetoid graphs, which have 18 to 50 words a node and 20 labels a class.
-const MOST_WORDS_A_NODE: usize = 100;
-const MOST_LABELS_AN_OUTPUT: usize = 40;
 
-/// A dataset, a model and a recipe that are known to fit together.
+/// A dataset, and models and recipes that are known to fit it.
 #[derive(Debug)]
 pub struct Experiment {
-    dataset: Dataset,
-    task: Task,
-    network: ModelConfig,
-    recipe: Recipe,
-    splitting: Splitting,
-    repeats: usize,
+    pub(super) dataset: Dataset,
+    pub(super) task: Task,
+    pub(super) candidates: Vec<Candidate>,
+    /// The `mlp` baseline, unless it is among the candidates.
+    graphless: Vec<Candidate>,
+    pub(super) plan: Plan,
     options: Options,
     notes: Vec<String>,
+    shelf: Option<Shelf>,
 }
 
 /// Which of an experiment's trainings is under way.
@@ -46,40 +46,54 @@ pub struct Stage<'a> {
     pub runs: usize,
 }
 
+type Observer<'a> = &'a mut dyn FnMut(&Stage, &Progress);
+
+/// A candidate that has been trained on one division.
+struct Trial<'a> {
+    candidate: &'a Candidate,
+    dataset: Dataset,
+    model: Model,
+    sets: Sets,
+    learnt: Learnt,
+}
+
 impl Experiment {
     /// Transforms the data, and settles all that `options` leaves open.
     pub fn new(dataset: Dataset, options: &Options) -> Result<Self> {
-        let mut dataset = options.transforms.iter().copied().try_fold(dataset, Dataset::transformed)?;
-        let task = task(&dataset, options)?;
-        let mut notes = Vec::new();
-        let name = options.model.as_deref().unwrap_or_else(|| {
-            let (name, reason) = suited_model(&dataset, &task);
-            notes.push(format!("chose the model {name}, for {reason}"));
-            name
-        });
-        let network = ModelConfig::new(name, task.problem(), &options.architecture)?;
-        let mut recipe = options.recipe(Recipe::new(name, task.problem())?, task.prediction())?;
-        if dataset.edge_features().is_some() && !registry::model(name)?.has(Ability::EdgeFeatures) {
-            notes.push(format!("{} does not read the edge features", network.name()));
-        }
+        Self::settle(
+            options.transforms.iter().copied().try_fold(dataset, Dataset::transformed)?,
+            options,
+            None,
+        )
+    }
 
+    pub(super) fn settle(dataset: Dataset, options: &Options, saved: Option<Saved>) -> Result<Self> {
+        let mut notes = Vec::new();
+        let task = task(&dataset, options, &mut notes)?;
         let repeats = options.runs.unwrap_or(1);
         if !(1..=MOST_RUNS).contains(&repeats) {
             return Err(Error::new("train", format!("`runs` must be from 1 to {MOST_RUNS}, not {repeats}")));
         }
-        let splitting = splitting(&dataset, options, repeats, &mut notes)?;
+        let plan = Plan::new(&dataset, &task, options.splitting, repeats, options.seed, &mut notes)?;
+        let first = plan.division(&dataset, 0)?;
+        let chooser = Chooser::new(&first, &task, options)?;
+        let candidates = match saved {
+            Some(saved) => vec![saved.candidate(&task, options, &mut notes)?],
+            None => chooser.candidates(&mut notes)?,
+        };
+        let has_mlp = options.no_baselines || candidates.iter().any(Candidate::is_graphless);
+        let graphless = if has_mlp { Vec::new() } else { chooser.graphless(&candidates[0].recipe)? };
+        Ok(Self { dataset, task, candidates, graphless, plan, options: options.clone(), notes, shelf: None })
+    }
 
-        let first_split = &splits(&dataset, splitting, 0, options.seed)?[0];
-        let normalized = options.transforms.contains(&Transform::RowNormalize);
-        recipe.normalize_rows &= !normalized && suits_row_scaling(&dataset, &task, first_split);
-        if options.raw_features && !std::mem::take(&mut recipe.normalize_rows) {
-            return Err(no_effect("raw-features", "the recipe leaves these features as they are"));
-        }
-        if recipe.normalize_rows {
-            dataset = dataset.transformed(Transform::RowNormalize)?;
-            notes.push("scaled each node's features to sum to 1 (--raw-features leaves them)".into());
-        }
-        Ok(Self { dataset, task, network, recipe, splitting, repeats, options: options.clone(), notes })
+    /// Saves its progress among `checkpoints` as it goes, and carries on from those that are there, to the same
+    /// bits as a run that was never interrupted. Checkpoints of other data or settings are an error.
+    pub fn with_checkpoints(self, checkpoints: &Checkpoints) -> Result<Self> {
+        let settings = format!("{:?}", (&self.options, &self.candidates, self.task.metric()));
+        let starts = self.candidates.iter().flat_map(|candidate| &candidate.start);
+        let weights: Vec<_> =
+            starts.flat_map(|start| start.parameters.entries()).map(|(_, tensor)| tensor).collect();
+        Ok(Self { shelf: Some(Shelf::new(checkpoints, &self.dataset, &weights, &settings)?), ..self })
     }
 
     /// The choices that were made for the user, each in a sentence.
@@ -89,175 +103,206 @@ impl Experiment {
 
     /// Trains and scores, calling `observe` after every step.
     pub fn run(&self, mut observe: impl FnMut(&Stage, &Progress)) -> Result<Report> {
-        let Self { dataset, task, options, .. } = self;
-        let model = self.network.build()?;
-        let wants_mlp = !options.no_baselines && self.network.name() != MLP;
-        let graphless = wants_mlp.then(|| Graphless::new(task, dataset, &self.recipe)).transpose()?;
         let mut outcome = Outcome::default();
-        for repeat in 0..self.repeats {
-            let splits = splits(dataset, self.splitting, repeat, self.seed(outcome.runs.len()))?;
-            for split in &splits {
-                let (run, runs) = (outcome.runs.len(), self.repeats * splits.len());
-                let stage = Stage { model: self.network.name(), run: run + 1, runs };
-                let trainer = self.trainer(dataset, &self.recipe, run);
-                let fit = trainer.fit_observed(&model, split, |progress| observe(&stage, progress))?;
-                outcome.parameters = fit.parameters.count();
-                outcome.timing.extend(fit.timing);
-                outcome.runs.push(fit.run);
-
-                if !options.no_baselines {
-                    let (name, score) = baseline::constant(task, dataset, split)?;
-                    outcome.baselines.entry(name).or_default().push(Ok(score));
-                }
-                if let Some(Graphless { dataset, model, recipe }) = &graphless {
-                    let (stage, trainer) =
-                        (Stage { model: MLP, ..stage }, self.trainer(dataset, recipe, run));
-                    let fit = trainer.fit_observed(model, split, |progress| observe(&stage, progress));
-                    outcome.baselines.entry(MLP).or_default().push(fit.map(|fit| fit.run.test));
-                }
-            }
+        for run in 0..self.plan.runs() {
+            self.run_once(run, &mut outcome, &mut observe)?;
         }
-        Ok(self.report(outcome))
+        Ok(outcome.report(self))
     }
 
-    fn seed(&self, run: usize) -> u64 {
-        self.options.seed.wrapping_add(run as u64)
+    /// As [`run`](Self::run), but it keeps the model of each run.
+    pub fn train(&self, mut observe: impl FnMut(&Stage, &Progress)) -> Result<Training> {
+        let mut outcome = Outcome::default();
+        let exhibit = self.run_once(0, &mut outcome, &mut observe)?;
+        let mut members = vec![exhibit.trained.clone()];
+        for run in 1..self.plan.runs() {
+            members.push(self.run_once(run, &mut outcome, &mut observe)?.trained);
+        }
+        Ok(Training { report: outcome.report(self), task: self.task.clone(), members, exhibit })
     }
 
-    fn trainer<'a>(&self, dataset: &'a Dataset, recipe: &Recipe, run: usize) -> Trainer<'a> {
-        let trainer = Trainer::for_task(dataset, self.task.clone(), recipe.clone());
-        trainer.eval_every(self.options.eval_every.unwrap_or(1)).seed(self.seed(run))
-    }
-
-    fn report(&self, outcome: Outcome) -> Report {
-        let Outcome { runs, parameters, mut timing, baselines: scores } = outcome;
-        let over_runs = |figure: fn(&Run) -> f64| mean(runs.iter().map(figure)).unwrap_or_default();
-        let in_every_run = |metric| {
-            let scores: Option<Vec<f64>> = runs.iter().map(|run| run.metrics.get(&metric).copied()).collect();
-            Some((metric, mean(scores?)?))
+    /// Each run chooses afresh, since one run's validation set is in another's test set.
+    fn run_once(&self, run: usize, outcome: &mut Outcome, observe: Observer) -> Result<Exhibit> {
+        let division = self.plan.division(&self.dataset, run)?;
+        division.warnings.iter().for_each(|warning| outcome.warn(warning.clone()));
+        let (chosen, graphless, choice) = self.choose(&division, run, outcome, observe)?;
+        let fit = self.test(&chosen, run)?;
+        if !self.options.no_baselines {
+            let mlp = match graphless {
+                Some(mlp) => Some(self.test(&mlp, run).map(|fit| fit.run.metrics)),
+                None if self.candidates.len() > 1 && chosen.candidate.is_graphless() => {
+                    Some(Ok(fit.run.metrics.clone()))
+                }
+                None => self.mlp_baseline(&division, run, observe).transpose(),
+            };
+            outcome.add_baselines(baseline::untrained(&self.task, &division, &chosen.sets));
+            outcome.add_baselines(mlp.map(|scores| (MLP, scores)));
+            outcome.add_baselines(self.fingerprint_baseline(&division, chosen.candidate, run, observe));
+        }
+        let trained = Trained {
+            network: chosen.candidate.network.clone(),
+            parameters: fit.parameters.clone(),
+            scaling: fit.scaling.clone(),
+            pairing: fit.pairing,
+            preprocessing: chosen.dataset.preprocessing(),
         };
-        let mut warnings = self.dataset.warnings().to_vec();
-        for warning in runs.iter().flat_map(|run| &run.warnings) {
-            if !warnings.contains(warning) {
-                warnings.push(warning.clone());
+        let exhibit = Exhibit {
+            task: self.task.clone(),
+            dataset: chosen.dataset.clone(),
+            split: if let Held::Rows(split) = division.held { Some(split) } else { None },
+            trained,
+            answers: chosen.sets.test.answers.values().clone(),
+            predictions: fit.test_predictions.clone(),
+        };
+        outcome.add(fit, choice, chosen.sets.test.answers.len());
+        Ok(exhibit)
+    }
+
+    /// The best candidate on validation, and the best of those that read no edges unless that is the same.
+    fn choose(
+        &self,
+        division: &Division,
+        run: usize,
+        outcome: &mut Outcome,
+        observe: Observer,
+    ) -> Result<(Trial<'_>, Option<Trial<'_>>, Choice)> {
+        let (mut tried, mut failures) = (BTreeMap::new(), Vec::new());
+        let (mut with_graph, mut without) = (None, None);
+        for candidate in &self.candidates {
+            match self.trial(candidate, division, run, observe) {
+                Ok(trial) => {
+                    tried.insert(candidate.label(), trial.learnt.validation());
+                    self.keep_better(
+                        if candidate.is_graphless() { &mut without } else { &mut with_graph },
+                        trial,
+                    );
+                }
+                Err(cause) => failures.push((candidate.label(), cause)),
             }
         }
-        // A baseline that fails is no reason to lose the model's own result.
-        let mut baselines = BTreeMap::new();
-        for (name, scores) in scores {
-            match scores.into_iter().collect::<Result<Vec<_>>>() {
-                Ok(scores) => baselines.extend(mean(scores).map(|score| (name, score))),
-                Err(cause) => warnings.push(format!("the {name} baseline failed ({cause})")),
+        let (chosen, passed_over) = match (with_graph, without) {
+            (Some(graph), Some(mlp)) if self.is_clearly_better(&graph, &mlp) => (graph, Some(mlp)),
+            (Some(only), None) | (_, Some(only)) => (only, None),
+            (None, None) => return Err(failures.swap_remove(0).1),
+        };
+        for (name, cause) in failures {
+            outcome.warn(format!("{name} failed, and was left out of the choice ({cause})"));
+        }
+        let choice = Choice { chosen: chosen.candidate.label(), tried };
+        Ok((chosen, passed_over, choice))
+    }
+
+    fn fingerprint_baseline(
+        &self,
+        division: &Division,
+        beside: &Candidate,
+        run: usize,
+        observe: Observer,
+    ) -> Option<(&'static str, Result<Scores>)> {
+        let Held::Rows(split) = &division.held else { return None };
+        let stage = Stage { model: baseline::FINGERPRINT, run: run + 1, runs: self.plan.runs() };
+        let (seed, watch) = (self.plan.seed(run), |progress: &Progress| observe(&stage, progress));
+        (self.task.kind() == Kind::Graph && self.dataset.is_molecules()).then(|| {
+            (
+                stage.model,
+                baseline::fingerprint(&self.task, &division.dataset, split, &beside.recipe, seed, watch),
+            )
+        })
+    }
+
+    fn mlp_baseline(&self, division: &Division, run: usize, observe: Observer) -> Result<Option<Scores>> {
+        let mut best = None;
+        for candidate in &self.graphless {
+            self.keep_better(&mut best, self.trial(candidate, division, run, observe)?);
+        }
+        best.map(|best| Ok(self.test(&best, run)?.run.metrics)).transpose()
+    }
+
+    fn keep_better<'a>(&self, best: &mut Option<Trial<'a>>, trial: Trial<'a>) {
+        let beats =
+            |best: &Trial| self.task.metric().prefers(trial.learnt.validation(), best.learnt.validation());
+        if best.as_ref().is_none_or(beats) {
+            *best = Some(trial);
+        }
+    }
+
+    /// The best of several on a small validation set is partly luck, so the graph has to win by more than that.
+    fn is_clearly_better(&self, graph: &Trial, mlp: &Trial) -> bool {
+        let (metric, to_beat) = (self.task.metric(), mlp.learnt.validation());
+        metric.prefers_by(
+            graph.learnt.validation(),
+            to_beat,
+            metric.noise(to_beat, mlp.sets.validation.answers.len()),
+        )
+    }
+
+    fn trial<'a>(
+        &self,
+        candidate: &'a Candidate,
+        division: &Division,
+        run: usize,
+        observe: Observer,
+    ) -> Result<Trial<'a>> {
+        let Candidate { network, recipe, transforms, .. } = candidate;
+        let (sets, dataset) = match &division.held {
+            Held::Links(split) => {
+                let split =
+                    transforms.iter().try_fold(*split.clone(), |split, &step| split.transformed(step))?;
+                (Sets::of_links(&self.task, recipe, &split)?, split.train().dataset().clone())
             }
+            Held::Rows(split) => {
+                let dataset =
+                    transforms.iter().copied().try_fold(division.dataset.clone(), Dataset::transformed)?;
+                let is_bare = candidate.is_graphless() && split.unit() == Level::Graph;
+                let bare = is_bare.then(|| edgeless(&dataset)).transpose()?;
+                (Sets::new(&self.task, recipe, bare.as_ref().unwrap_or(&dataset), split)?, dataset)
+            }
+        };
+        let (model, label) = (network.build()?, candidate.label());
+        let stage = Stage { model: &label, run: run + 1, runs: self.plan.runs() };
+        let mut trainer = self.trainer(candidate, run);
+        trainer.checkpoint = self.shelf.as_ref().map(|shelf| shelf.of(run, &label));
+        if let Some(Start { parameters, scaling }) = &candidate.start {
+            trainer = trainer.start_from(parameters);
+            trainer.scaling = scaling.clone();
         }
-        Report {
-            dataset: self.dataset.name().into(),
-            task: self.task.level().name(),
-            model: self.network.name().into(),
-            metric: self.task.metric(),
-            test: over_runs(|run| run.test),
-            test_std: standard_deviation(&runs.iter().map(|run| run.test).collect::<Vec<_>>())
-                .unwrap_or_default(),
-            validation: over_runs(|run| run.validation),
-            metrics: self.task.metrics().filter_map(in_every_run).collect(),
-            baselines,
-            parameters,
-            epochs: over_runs(|run| run.epochs as f64).round() as usize,
-            loss: self.task.objective(&self.recipe),
-            training_loss: over_runs(|run| run.training_loss),
-            seconds_per_epoch: timing.median_epoch(),
-            matrix_product_share: timing.product_share(),
-            device: "cpu",
-            scale: "full",
-            parts: 1,
-            split: match self.splitting {
-                Splitting::Public => "public",
-                Splitting::Random => "random",
-                Splitting::Folds(_) => "folds",
-            },
-            network: self.network.clone(),
-            recipe: self.recipe.clone(),
-            notes: self.notes.clone(),
-            warnings,
-            runs,
-        }
+        let learnt = trainer.learn(&model, &sets, &mut |progress| observe(&stage, progress))?;
+        Ok(Trial { candidate, dataset, model, sets, learnt })
+    }
+
+    fn test<'t>(&self, trial: &'t Trial, run: usize) -> Result<Fit<'t>> {
+        self.trainer(trial.candidate, run).test(&trial.model, &trial.sets, trial.learnt.clone())
+    }
+
+    fn trainer(&self, candidate: &Candidate, run: usize) -> Trainer<'_> {
+        let trainer = Trainer::for_task(&self.dataset, self.task.clone(), candidate.recipe.clone());
+        trainer.eval_every(self.options.eval_every.unwrap_or(1)).seed(self.plan.seed(run))
     }
 }
 
-/// What the runs so far have given.
-#[derive(Default)]
-struct Outcome {
-    runs: Vec<Run>,
-    parameters: usize,
-    timing: Timing,
-    baselines: BTreeMap<&'static str, Vec<Result<f64>>>,
-}
-
-fn task(dataset: &Dataset, options: &Options) -> Result<Task> {
-    let task = Task::of(dataset)?;
-    if let Some(asked) = options.task.filter(|&asked| asked != task.level()) {
-        let (asked, found) = (asked.name(), task.level().name());
-        let cause = format!("a {asked} task was asked for, but its targets belong to {found}s");
+fn task(dataset: &Dataset, options: &Options, notes: &mut Vec<String>) -> Result<Task> {
+    let only_links = dataset.targets().is_none() && dataset.graph().member_count() == 1;
+    let task = match options.task {
+        Some(Kind::Link) => Task::links(dataset)?,
+        None if only_links => {
+            notes.push("there is no target, so the task is to predict links (--target names one)".into());
+            Task::links(dataset)?
+        }
+        _ => Task::of(dataset)?,
+    };
+    if let Some(asked) = options.task.filter(|&asked| asked != task.kind()) {
+        let (asked, found) = (asked.name(), task.kind().name());
+        let cause = format!("the {asked} task was asked for, but its targets belong to {found}s");
         return Err(Error::new(dataset.name(), cause));
     }
-    match options.metric {
-        Some(metric) => task.with_metric(metric),
-        None => Ok(task),
-    }
+    options.metric.into_iter().try_fold(task, Task::with_metric)
 }
 
-/// The rule behind `--model auto`: a model's name, and the reason.
-fn suited_model(dataset: &Dataset, task: &Task) -> (&'static str, &'static str) {
-    match task.prediction() {
-        Prediction::Nodes => ("gcn", "the nodes of one graph"),
-        Prediction::NodesOfManyGraphs => ("sage", "the nodes of many graphs"),
-        _ if dataset.edge_features().is_some() => ("gine", "whole graphs with edge features"),
-        _ => ("gin", "whole graphs without edge features"),
-    }
-}
-
-/// Whether the data is like the citation graphs whose recipes scale each row to sum to 1: short bags of
-/// words, and few labels. The small inputs restrain a model there, and elsewhere they keep it from fitting.
-fn suits_row_scaling(dataset: &Dataset, task: &Task, split: &Split) -> bool {
-    let features = dataset.node_features().tensor();
-    let short_bags = features.sparse_parts().is_some_and(|(_, _, values)| {
-        values.len() <= MOST_WORDS_A_NODE * features.rows() && values.iter().all(|&value| value >= 0.0)
-    });
-    short_bags && split.train().len() <= MOST_LABELS_AN_OUTPUT * task.outputs()
-}
-
-fn splits(dataset: &Dataset, splitting: Splitting, repeat: usize, seed: u64) -> Result<Vec<Split>> {
-    let stored = dataset.splits();
-    Ok(match splitting {
-        Splitting::Public => vec![stored[repeat % stored.len()].clone()],
-        Splitting::Random => vec![Split::random(dataset, HELD_OUT_SHARE, HELD_OUT_SHARE, seed)?],
-        Splitting::Folds(count) => Split::folds(dataset, count, seed)?,
-    })
-}
-
-fn splitting(
-    dataset: &Dataset,
-    options: &Options,
-    repeats: usize,
-    notes: &mut Vec<String>,
-) -> Result<Splitting> {
-    let stored = dataset.splits().len();
-    match options.splitting {
-        Some(Splitting::Public) if stored == 0 => {
-            Err(Error::new(dataset.name(), "it has no public split; use --split random or --folds"))
-        }
-        None if stored == 0 => {
-            notes.push("the data has no split of its own, so each run draws one: 80% / 10% / 10%".into());
-            Ok(Splitting::Random)
-        }
-        None | Some(Splitting::Public) => {
-            if repeats < stored {
-                notes.push(format!(
-                    "using {repeats} of the {stored} stored splits (--runs {stored} uses all)"
-                ));
-            }
-            Ok(Splitting::Public)
-        }
-        Some(drawn) => Ok(drawn),
-    }
+/// For a model that reads no edges, so that batching them costs nothing.
+fn edgeless(dataset: &Dataset) -> Result<Dataset> {
+    let graph = dataset.graph();
+    let graph = Graph::new(graph.node_count(), &[], &[])?.with_members(graph.member_offsets().to_vec())?;
+    Ok(Dataset::builder(graph, dataset.node_features().clone())
+        .targets(dataset.targets().cloned())
+        .build()?)
 }

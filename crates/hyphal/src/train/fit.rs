@@ -1,17 +1,23 @@
 //! A trained model.
 
 use hyphal_core::{Input, Layer, Parameters, Program, Result, Scope, Tensor};
+use hyphal_data::{Dataset, LinkGraph};
 
 use super::Run;
-use crate::task::Scaling;
+use super::state::Timing;
+use crate::recommend::{self, Recommendation, Scorer};
+use crate::task::{Pairing, Scaling};
 
 /// A model with the weights of its best epoch, and how it did.
 pub struct Fit<'m> {
     pub(super) model: &'m dyn Layer,
     pub(super) scaling: Scaling,
+    pub(super) pairing: Option<Pairing>,
     pub(super) parameters: Parameters,
     pub(super) run: Run,
     pub(super) timing: Timing,
+    /// For each of the test set's answers.
+    pub(super) test_predictions: Tensor,
 }
 
 impl Fit<'_> {
@@ -26,6 +32,7 @@ impl Fit<'_> {
     }
 
     /// A row for each node or graph: logits for classes and labels, and quantities in the targets' own units.
+    /// In a link or an edge task, a vector for each node.
     pub fn predict(&self, input: &Input) -> Result<Tensor> {
         self.forward(&self.parameters.evaluation(), input)
     }
@@ -36,31 +43,32 @@ impl Fit<'_> {
         Program::record(&predict, &self.parameters.evaluation(), input)
     }
 
+    /// In a link or an edge task, a row of predictions for each row of the dataset's edge list.
+    pub fn predict_edges(&self, dataset: &Dataset) -> Result<Tensor> {
+        let vectors = self.predict(&dataset.input())?;
+        self.scaling.restore(&Pairing::of_model(self.pairing)?.predict(
+            &self.parameters,
+            &vectors,
+            dataset,
+        )?)
+    }
+
+    /// In a link task, the `top` likeliest links that `graph` lacks for each of `sources`, the best first.
+    pub fn recommend(
+        &self,
+        graph: &LinkGraph,
+        sources: &[u32],
+        top: usize,
+    ) -> Result<Vec<Vec<Recommendation>>> {
+        recommend::top(
+            &[Scorer::new(self.model, &self.parameters, self.pairing, graph.clone())?],
+            sources,
+            top,
+        )
+    }
+
     fn forward(&self, scope: &Scope, input: &Input) -> Result<Tensor> {
-        self.scaling.restore(&self.model.forward(scope, input)?)
-    }
-}
-
-/// Wall time in the training epochs, batching included and evaluation not.
-#[derive(Default)]
-pub(super) struct Timing {
-    pub(super) epoch_seconds: Vec<f64>,
-    pub(super) product_seconds: f64,
-}
-
-impl Timing {
-    pub(super) fn extend(&mut self, other: Timing) {
-        self.epoch_seconds.extend(other.epoch_seconds);
-        self.product_seconds += other.product_seconds;
-    }
-
-    pub(super) fn median_epoch(&mut self) -> f64 {
-        self.epoch_seconds.sort_by(f64::total_cmp);
-        let (seconds, count) = (&self.epoch_seconds, self.epoch_seconds.len());
-        (seconds[(count - 1) / 2] + seconds[count / 2]) / 2.0
-    }
-
-    pub(super) fn product_share(&self) -> f64 {
-        self.product_seconds / self.epoch_seconds.iter().sum::<f64>()
+        let outputs = self.model.forward(scope, input)?;
+        if self.pairing.is_some() { Ok(outputs) } else { self.scaling.restore(&outputs) }
     }
 }

@@ -4,13 +4,15 @@ use hyphal_core::{Error, Gradients, Layer, Parameters, Result, Scope, Tensor, lo
 use hyphal_nn::loss::Objective;
 
 use super::source::Batch;
-use crate::task::{Scaling, Task};
+use crate::task::{Pairing, Scaling, Task};
 
 pub(super) struct Learner<'a> {
     pub(super) model: &'a dyn Layer,
     pub(super) task: &'a Task,
     pub(super) objective: Objective,
+    pub(super) class_weights: Option<Tensor>,
     pub(super) scaling: Scaling,
+    pub(super) pairing: Option<Pairing>,
 }
 
 impl Learner<'_> {
@@ -25,7 +27,7 @@ impl Learner<'_> {
     ) -> Result<(f64, Gradients)> {
         let targets = self.scaling.standardise(&batch.targets)?;
         let pass = || {
-            let loss = self.objective.of(&self.forward(&parameters.training(step), batch)?, &targets)?;
+            let loss = self.loss(&self.forward(&parameters.training(step), batch)?, &targets)?;
             Ok((loss.item()?, loss.backward()?))
         };
         let (loss, gradients) = pass()?;
@@ -36,6 +38,13 @@ impl Learner<'_> {
             return Err(diverged("the gradient", epoch, parameters, pass));
         }
         Ok((loss, gradients))
+    }
+
+    pub(super) fn loss(&self, outputs: &Tensor, targets: &Tensor) -> Result<Tensor> {
+        match &self.class_weights {
+            Some(weights) => self.objective.weighted(outputs, targets, weights),
+            None => self.objective.of(outputs, targets),
+        }
     }
 
     /// The model's outputs in evaluation, in the units that it learns in.
@@ -50,9 +59,12 @@ impl Learner<'_> {
 
     fn forward(&self, scope: &Scope, batch: &Batch) -> Result<Tensor> {
         let outputs = self.model.forward(scope, &batch.input)?;
+        if let (Some(pairing), Some(pairs)) = (&self.pairing, &batch.pairs) {
+            return pairing.forward(scope, &outputs, pairs);
+        }
         let (shape, wanted) = (outputs.shape(), [batch.targets.rows(), self.task.outputs()]);
         if shape != wanted {
-            let level = self.task.level().name();
+            let level = self.task.kind().name();
             let cause = format!(
                 "the model's output has shape {shape:?}, but the task needs {wanted:?}: \
                  a row for each {level}, and a column for each class or target"

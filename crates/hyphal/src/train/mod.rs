@@ -1,6 +1,6 @@
 //! Training and evaluation.
 //!
-//! A [`Trainer`] fits any model on one split. An [`Experiment`] is `hyphal train`: a named model, over
+//! A [`Trainer`] fits any model on one split. An [`Experiment`] is `hyphal train`: a model, over
 //! several runs or folds, beside baselines.
 //!
 //! ```
@@ -16,16 +16,27 @@
 //! ```
 
 mod baseline;
+mod candidate;
+mod checkpoint;
+mod division;
 mod experiment;
+mod fine_tuning;
 mod fit;
 mod learner;
 mod options;
+mod outcome;
 mod report;
+mod sets;
 mod source;
+mod state;
+mod trained;
 mod trainer;
 
+pub use checkpoint::Checkpoints;
 pub use experiment::{Experiment, Stage};
 pub use fit::Fit;
 pub use options::{Options, Splitting};
-pub use report::{Report, Run};
+pub use report::{Choice, Epoch, Report, Run};
+pub(crate) use trained::Trained;
+pub use trained::Training;
 pub use trainer::{Progress, Trainer};

@@ -1,11 +1,12 @@
 //! The settings of an experiment.
 
 use hyphal_core::{Error, Result};
-use hyphal_data::{Level, Transform};
-use hyphal_nn::model::{Prediction, Recipe, Settings, Watch};
+use hyphal_data::Transform;
+use hyphal_nn::model::{Prediction, Recipe, Settings, Watch, Weighting};
 use hyphal_nn::optim::{Method, Schedule};
 
 use crate::metric::Metric;
+use crate::task::Kind;
 
 /// PyTorch's default, for recipes that have no decay: without any, AdamW is only Adam.
 const ADAMW_DECAY: f64 = 0.01;
@@ -20,6 +21,23 @@ pub enum Splitting {
     Random,
     /// Stratified cross-validation with this many folds, drawn afresh for each run.
     Folds(usize),
+    /// The earliest 80% train, and the latest 10% test.
+    Time,
+    /// Molecules with the same scaffold stay in one set, and the rarest scaffolds are held out.
+    Scaffold,
+}
+
+impl Splitting {
+    /// Its name in a report.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Public => "public",
+            Self::Random => "random",
+            Self::Folds(_) => "folds",
+            Self::Time => "time",
+            Self::Scaffold => "scaffold",
+        }
+    }
 }
 
 /// The flags of `hyphal train`. What is left unset follows the model's recipe and the data; what is set and
@@ -27,9 +45,10 @@ pub enum Splitting {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
-    /// What the targets must belong to.
-    pub task: Option<Level>,
-    /// A name in the [registry](hyphal_nn::registry). Unset, a model is picked to suit the data.
+    /// What to predict. Unset, the targets, or the links of a graph that has none.
+    pub task: Option<Kind>,
+    /// A name in the [registry](hyphal_nn::registry). Unset, a few that suit the data are tried, and the best
+    /// on validation is kept.
     pub model: Option<String>,
     /// Changes to the model's architecture.
     pub architecture: Settings,
@@ -39,6 +58,11 @@ pub struct Options {
     pub transforms: Vec<Transform>,
     /// Leaves out the recipe's row normalisation of bag-of-words features.
     pub raw_features: bool,
+    /// Leaves the neighbourhoods' overlap out of a link or an edge task.
+    pub no_overlap: bool,
+    /// The weights of classes and labels in the loss. Unset, none for a named model; otherwise rare classes get
+    /// some.
+    pub class_weights: Option<Weighting>,
     /// The update rule.
     pub optimizer: Option<Method>,
     /// The learning rate.
@@ -57,7 +81,7 @@ pub struct Options {
     pub watch: Option<Watch>,
     /// The epochs between validations; 0 for only at the end. Unset, 1.
     pub eval_every: Option<usize>,
-    /// The graphs in a batch.
+    /// The graphs or links in a batch.
     pub batch_size: Option<usize>,
     /// How often to train on fresh seeds, up to 10,000. Unset, once.
     pub runs: Option<usize>,
@@ -73,13 +97,18 @@ impl Options {
     /// The model's `own` recipe with these options laid over it.
     pub(super) fn recipe(&self, own: Recipe, prediction: Prediction) -> Result<Recipe> {
         let validates = self.eval_every != Some(0);
-        if self.batch_size.is_some() && prediction == Prediction::Nodes {
+        if self.batch_size.is_some() && matches!(prediction, Prediction::Nodes | Prediction::Edges) {
             return Err(no_effect("batch-size", "one graph is trained on whole"));
         }
         if self.watch.is_some() && !validates {
             return Err(no_effect("watch", "`eval-every` 0 validates only at the end"));
         }
+        if self.no_overlap && !own.overlap {
+            return Err(no_effect("no-overlap", "this model reads no overlap on this task"));
+        }
         let mut recipe = own;
+        recipe.overlap &= !self.no_overlap;
+        recipe.class_weights = self.class_weights.unwrap_or(recipe.class_weights);
         recipe.method = self.optimizer.unwrap_or(recipe.method);
         recipe.rate = self.rate.unwrap_or(recipe.rate);
         recipe.schedule = self.schedule.unwrap_or(recipe.schedule);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hyphal_nn::loss::Objective;
 use hyphal_nn::model::{ModelConfig, Recipe};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::metric::Metric;
 
@@ -28,6 +28,31 @@ pub struct Run {
     pub best_epoch: usize,
     /// What makes the scores less than they seem, such as a target that a metric left out.
     pub warnings: Vec<String>,
+    /// Each epoch in turn. It is left out of the JSON.
+    #[serde(skip)]
+    pub history: Vec<Epoch>,
+}
+
+/// One point of the learning curves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Epoch {
+    /// The mean loss over its batches.
+    pub training_loss: f64,
+    /// The loss on the validation set, if that was measured.
+    pub validation_loss: Option<f64>,
+    /// The task's metric there.
+    pub validation: Option<f64>,
+}
+
+/// The models that one run tried.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The one that was kept and tested.
+    pub chosen: String,
+    /// Each one's validation score.
+    pub tried: BTreeMap<String, f64>,
 }
 
 /// The outcome of an [`Experiment`](super::Experiment). Scores are means over its runs.
@@ -36,9 +61,9 @@ pub struct Run {
 pub struct Report {
     /// The dataset's name.
     pub dataset: String,
-    /// `node` or `graph`.
+    /// `node`, `link`, `edge` or `graph`.
     pub task: &'static str,
-    /// The model's name.
+    /// The model's name: of several that were tried, the one that most runs chose.
     pub model: String,
     /// The metric of `test`, `validation` and `baselines`.
     pub metric: Metric,
@@ -50,8 +75,10 @@ pub struct Report {
     pub validation: f64,
     /// Every metric that is defined on the test set of every run.
     pub metrics: BTreeMap<Metric, f64>,
-    /// The test scores, on the same splits, of `majority` or `mean`, and of `mlp`.
+    /// The test scores, on the same splits, of the simpler methods that apply.
     pub baselines: BTreeMap<&'static str, f64>,
+    /// All their test metrics.
+    pub baseline_metrics: BTreeMap<&'static str, BTreeMap<Metric, f64>>,
     /// The trainable numbers in the model.
     pub parameters: usize,
     /// The epochs of a run, rounded.
@@ -70,16 +97,18 @@ pub struct Report {
     pub scale: &'static str,
     /// The parts that a graph was cut into.
     pub parts: usize,
-    /// Where the splits came from: `public`, `random` or `folds`.
+    /// Where the splits came from: see [`Splitting::name`](super::Splitting::name).
     pub split: &'static str,
     /// Each run or fold.
     pub runs: Vec<Run>,
+    /// The models that each run tried.
+    pub choices: Vec<Choice>,
     /// The network, with every default filled in.
     pub network: ModelConfig,
     /// The recipe, with every default filled in.
     pub recipe: Recipe,
     /// The choices that were made for the user.
     pub notes: Vec<String>,
-    /// What looked wrong, in the data or in a run.
+    /// What looked wrong, in the data or in a run; and a baseline that the model did not beat.
     pub warnings: Vec<String>,
 }

@@ -3,16 +3,19 @@
 use std::time::Instant;
 
 use hyphal_core::{Error, Layer, Parameters, Result, matrix_product_seconds};
-use hyphal_data::{Dataset, Split};
+use hyphal_data::{Dataset, LinkSplit, Split};
 use hyphal_nn::model::{Recipe, Watch};
 use hyphal_nn::optim::Schedule;
 
-use super::fit::{Fit, Timing};
+use super::checkpoint::Checkpoint;
+use super::fit::Fit;
 use super::learner::Learner;
-use super::report::Run;
+use super::report::{Epoch, Run};
+use super::sets::{HeldOut, Sets};
 use super::source::Source;
-use crate::metric::{Metric, Score};
-use crate::task::{Answers, Scaling, Task};
+use super::state::{Best, Learnt, State, Timing, Validated};
+use crate::metric::Metric;
+use crate::task::{Scaling, Task};
 
 /// Fits models to a dataset, and keeps the weights of the epoch that was best on the validation set.
 ///
@@ -26,6 +29,10 @@ pub struct Trainer<'a> {
     recipe: Recipe,
     eval_every: usize,
     seed: u64,
+    start: Option<Parameters>,
+    /// The units that the starting weights predict in.
+    pub(super) scaling: Option<Scaling>,
+    pub(super) checkpoint: Option<Checkpoint>,
 }
 
 /// Where a run stands after a training step.
@@ -46,30 +53,25 @@ pub struct Progress {
     pub validation: Option<f64>,
 }
 
-/// The weights after an epoch, and how they did on the validation set.
-struct Checkpoint {
-    parameters: Parameters,
-    epoch: usize,
-    loss: f64,
-    score: Score,
-}
-
-/// A set that is scored but not learnt from.
-struct HeldOut {
-    answers: Answers,
-    source: Source,
-}
-
 impl<'a> Trainer<'a> {
     /// A trainer for the dataset's own [`Task`], with a recipe that suits that kind of task, and seed 0.
     pub fn new(dataset: &'a Dataset) -> Result<Self> {
-        let task = Task::of(dataset)?;
-        let recipe = Recipe::new(super::baseline::MLP, task.problem())?;
+        Self::with_usual_recipe(dataset, Task::of(dataset)?)
+    }
+
+    /// A trainer for [`Task::links`], to use with [`fit_links`](Self::fit_links).
+    pub fn for_links(dataset: &'a Dataset) -> Result<Self> {
+        Self::with_usual_recipe(dataset, Task::links(dataset)?)
+    }
+
+    fn with_usual_recipe(dataset: &'a Dataset, task: Task) -> Result<Self> {
+        let mut recipe = Recipe::new(super::candidate::MLP, task.problem())?;
+        (recipe.overlap, recipe.patience) = (task.pairing(&recipe).is_some(), 0);
         Ok(Self::for_task(dataset, task, recipe))
     }
 
     pub(super) fn for_task(dataset: &'a Dataset, task: Task, recipe: Recipe) -> Self {
-        Self { dataset, task, recipe, eval_every: 1, seed: 0 }
+        Self { dataset, task, recipe, eval_every: 1, seed: 0, start: None, scaling: None, checkpoint: None }
     }
 
     /// Judges by another metric; see [`Task::with_metric`].
@@ -105,7 +107,14 @@ impl<'a> Trainer<'a> {
         Self { seed, ..self }
     }
 
-    /// Trains `model`, which gives [`Task::outputs`] numbers for each node or each graph, from fresh weights.
+    /// Starts from these weights, which are left as they are. Any that the model needs and they lack are made
+    /// afresh.
+    pub fn start_from(self, parameters: &Parameters) -> Self {
+        Self { start: Some(parameters.snapshot()), ..self }
+    }
+
+    /// Trains `model`, which gives [`Task::outputs`] numbers for each node or each graph.
+    /// In an edge task it gives a vector of any width for each node, and a head is trained with it.
     pub fn fit<'m>(&self, model: &'m dyn Layer, split: &Split) -> Result<Fit<'m>> {
         self.fit_observed(model, split, |_| {})
     }
@@ -117,39 +126,68 @@ impl<'a> Trainer<'a> {
         split: &Split,
         mut observe: impl FnMut(&Progress),
     ) -> Result<Fit<'m>> {
-        let Self { dataset, task, recipe, .. } = self;
+        let sets = Sets::new(&self.task, &self.recipe, self.dataset, split)?;
+        self.test(model, &sets, self.learn(model, &sets, &mut observe)?)
+    }
+
+    /// Trains `model`, which gives a vector of any width for each node, and a head that scores pairs of them.
+    /// It calls `observe` after every step.
+    pub fn fit_links<'m>(
+        &self,
+        model: &'m dyn Layer,
+        split: &LinkSplit,
+        mut observe: impl FnMut(&Progress),
+    ) -> Result<Fit<'m>> {
+        let sets = Sets::of_links(&self.task, &self.recipe, split)?;
+        self.test(model, &sets, self.learn(model, &sets, &mut observe)?)
+    }
+
+    pub(super) fn learn(
+        &self,
+        model: &dyn Layer,
+        sets: &Sets,
+        observe: &mut dyn FnMut(&Progress),
+    ) -> Result<Learnt> {
         self.check()?;
-        dataset.check_split(split)?;
-        let validation = self.held_out("validation", split.validation())?;
-        let test = self.held_out("test", split.test())?;
-        let answers = Answers::of(task, dataset, split.train())?;
-        let source = Source::new(dataset, split.train(), &answers, recipe.batch_size)?.shuffled(self.seed);
-        let scaling = Scaling::fit(task, &answers)?;
-        let learner = Learner { model, task, objective: task.objective(recipe), scaling };
+        let scaling = self.scaling.clone().map_or_else(|| Scaling::fit(&self.task, &sets.answers), Ok)?;
+        let learner = self.learner(model, sets, scaling)?;
+        let source = sets.training.clone().shuffled(self.seed);
+        let State { best, history, timing, .. } = self.train(&learner, &source, &sets.validation, observe)?;
+        let best = best.ok_or_else(|| Error::new("train", "no epoch was validated"))?;
+        Ok(Learnt { scaling: learner.scaling, best, history, timing })
+    }
 
-        let (best, last, timing) = self.train(&learner, &source, &validation, &mut observe)?;
-
-        let outputs = test.source.outputs(|batch| learner.outputs(&best.parameters, batch, best.epoch))?;
-        let predictions = learner.scaling.restore(&outputs)?;
-        let score = test.answers.score(task.metric(), &predictions)?;
-        let defined = |metric| Some((metric, test.answers.score(metric, &predictions).ok()?.value()));
-        let unseen = answers.counts()?.into_iter().enumerate().filter(|&(_, count)| count == 0);
+    pub(super) fn test<'m>(&self, model: &'m dyn Layer, sets: &Sets, learnt: Learnt) -> Result<Fit<'m>> {
+        let Learnt { scaling, best: Best { parameters, validated }, history, timing } = learnt;
+        let (learner, task) = (self.learner(model, sets, scaling)?, &self.task);
+        let (_, guesses) = sets.test.guesses(&learner, &parameters, validated.epoch, &task.metrics())?;
+        let score = sets.test.score(task.metric(), &guesses)?;
+        let unseen = sets.answers.counts()?.into_iter().enumerate().filter(|&(_, count)| count == 0);
         let warnings = [
             self.warning("the training set has no example of", unseen.map(|(output, _)| output)),
-            self.left_out("validation", &best.score),
-            self.left_out("test", &score),
+            self.left_out("validation", &validated.left_out),
+            self.left_out("test", score.left_out()),
         ];
         let run = Run {
             seed: self.seed,
             test: score.value(),
-            validation: best.score.value(),
-            metrics: task.metrics().filter_map(defined).collect(),
-            training_loss: last.loss,
-            epochs: last.epoch,
-            best_epoch: best.epoch,
+            validation: validated.score,
+            metrics: sets.test.scores(task, &guesses)?,
+            training_loss: history.last().map_or(0.0, |last| last.training_loss),
+            epochs: history.len(),
+            best_epoch: validated.epoch,
             warnings: warnings.into_iter().flatten().collect(),
+            history,
         };
-        Ok(Fit { model, scaling: learner.scaling, parameters: best.parameters, run, timing })
+        let Learner { scaling, pairing, .. } = learner;
+        Ok(Fit { model, scaling, pairing, parameters, run, timing, test_predictions: guesses.rows })
+    }
+
+    fn learner<'l>(&'l self, model: &'l dyn Layer, sets: &Sets, scaling: Scaling) -> Result<Learner<'l>> {
+        let Self { task, recipe, .. } = self;
+        let class_weights = sets.answers.weights(recipe.class_weights)?;
+        let (objective, pairing) = (task.objective(recipe), task.pairing(recipe));
+        Ok(Learner { model, task, objective, class_weights, scaling, pairing })
     }
 
     fn train(
@@ -158,47 +196,78 @@ impl<'a> Trainer<'a> {
         source: &Source,
         validation: &HeldOut,
         observe: &mut dyn FnMut(&Progress),
-    ) -> Result<(Checkpoint, Progress, Timing)> {
-        let Recipe { epochs, patience, .. } = self.recipe;
-        let parameters = Parameters::new(self.seed);
-        let (mut optimizer, mut scheduler) = (self.recipe.optimizer(), self.recipe.scheduler()?);
-        let batches = source.batch_count();
-        let mut progress = Progress { epoch: 0, epochs, batch: 0, batches, loss: 0.0, validation: None };
-        let (mut best, mut timing, mut step) = (None::<Checkpoint>, Timing::default(), 0);
-        loop {
-            let (start, products_before) = (Instant::now(), matrix_product_seconds());
-            let (epoch, mut loss_sum, mut rows) = (progress.epoch + 1, 0.0, 0);
-            (progress.epoch, progress.batch) = (epoch, 0);
-            optimizer.set_rate(scheduler.rate());
-            source.for_each(epoch, |batch| {
-                let (loss, gradients) = learner.gradients(&parameters, batch, epoch, step)?;
-                optimizer.step(&parameters, gradients)?;
-                step += 1;
-                loss_sum += loss * batch.targets.rows() as f64;
-                rows += batch.targets.rows();
-                (progress.batch, progress.loss) = (progress.batch + 1, loss_sum / rows.max(1) as f64);
-                observe(&progress);
-                Ok(())
-            })?;
-            timing.epoch_seconds.push(start.elapsed().as_secs_f64());
-            timing.product_seconds += matrix_product_seconds() - products_before;
-
-            if epoch < epochs && !epoch.is_multiple_of(self.eval_every) {
-                scheduler.end_epoch(None);
-                continue;
+    ) -> Result<State> {
+        let (mut checkpoint, mut scheduler) = (self.checkpoint.clone(), self.recipe.scheduler()?);
+        let mut state =
+            checkpoint.iter().try_fold(self.fresh_state()?, |fresh, saved| saved.restore(fresh))?;
+        state.history.iter().for_each(|epoch| scheduler.end_epoch(epoch.validation_loss));
+        while !self.has_finished(&state) {
+            state.optimizer.set_rate(scheduler.rate());
+            let training_loss = self.train_epoch(learner, source, &mut state, observe)?;
+            let epoch = state.history.len() + 1;
+            let is_due = epoch == self.recipe.epochs || epoch.is_multiple_of(self.eval_every);
+            let latest =
+                is_due.then(|| self.validate(learner, validation, &state.parameters, epoch)).transpose()?;
+            let (validation_loss, validation) =
+                latest.as_ref().map(|latest| (latest.loss, latest.score)).unzip();
+            scheduler.end_epoch(validation_loss);
+            state.history.push(Epoch { training_loss, validation_loss, validation });
+            let improves =
+                |latest: &_| state.best.as_ref().is_none_or(|best| self.improves(latest, &best.validated));
+            if let Some(validated) = latest.filter(improves) {
+                state.best = Some(Best { parameters: state.parameters.snapshot(), validated });
             }
-            let latest = self.validate(learner, validation, &parameters, epoch)?;
-            scheduler.end_epoch(Some(latest.loss));
-            progress.validation = Some(latest.score.value());
-            let kept = match best.take() {
-                Some(earlier) if !self.improves(&latest, &earlier) => earlier,
-                _ => latest,
-            };
-            if epoch == epochs || (patience > 0 && epoch - kept.epoch >= patience) {
-                return Ok((kept, progress, timing));
+            match &mut checkpoint {
+                Some(checkpoint) if self.has_finished(&state) => checkpoint.save(&state, true)?,
+                Some(checkpoint) => checkpoint.save_if_due(&state)?,
+                None => {}
             }
-            best = Some(kept);
         }
+        Ok(state)
+    }
+
+    fn fresh_state(&self) -> Result<State> {
+        let parameters = Parameters::new(self.seed);
+        for (name, value) in self.start.iter().flat_map(Parameters::entries) {
+            parameters.set(&name, value)?;
+        }
+        let optimizer = self.recipe.optimizer();
+        Ok(State { parameters, optimizer, best: None, history: Vec::new(), timing: Timing::default() })
+    }
+
+    fn has_finished(&self, State { best, history, .. }: &State) -> bool {
+        let Recipe { epochs, patience, .. } = self.recipe;
+        let just_validated = history.last().is_some_and(|last| last.validation.is_some());
+        let waited = best.as_ref().map_or(0, |best| history.len().saturating_sub(best.validated.epoch));
+        history.len() >= epochs || (just_validated && patience > 0 && waited >= patience)
+    }
+
+    /// Gives the mean loss.
+    fn train_epoch(
+        &self,
+        learner: &Learner,
+        source: &Source,
+        State { parameters, optimizer, history, timing, .. }: &mut State,
+        observe: &mut dyn FnMut(&Progress),
+    ) -> Result<f64> {
+        let (start, products_before) = (Instant::now(), matrix_product_seconds());
+        let (epoch, epochs, batches) = (history.len() + 1, self.recipe.epochs, source.batch_count());
+        let validation = history.iter().rev().take(self.eval_every).find_map(|epoch| epoch.validation);
+        let mut progress = Progress { epoch, epochs, batch: 0, batches, loss: 0.0, validation };
+        let (mut loss_sum, mut rows) = (0.0, 0);
+        source.for_each(epoch, |batch| {
+            let step = (history.len() * batches + progress.batch) as u64;
+            let (loss, gradients) = learner.gradients(parameters, batch, epoch, step)?;
+            optimizer.step(parameters, gradients)?;
+            loss_sum += loss * batch.targets.rows() as f64;
+            rows += batch.targets.rows();
+            (progress.batch, progress.loss) = (progress.batch + 1, loss_sum / rows.max(1) as f64);
+            observe(&progress);
+            Ok(())
+        })?;
+        timing.epoch_seconds.push(start.elapsed().as_secs_f64());
+        timing.product_seconds += matrix_product_seconds() - products_before;
+        Ok(progress.loss)
     }
 
     fn validate(
@@ -207,41 +276,25 @@ impl<'a> Trainer<'a> {
         set: &HeldOut,
         parameters: &Parameters,
         epoch: usize,
-    ) -> Result<Checkpoint> {
-        let outputs = set.source.outputs(|batch| learner.outputs(parameters, batch, epoch))?;
-        let loss =
-            learner.objective.of(&outputs, &learner.scaling.standardise(set.answers.values())?)?.item()?;
-        let score = set.answers.score(self.task.metric(), &learner.scaling.restore(&outputs)?)?;
-        Ok(Checkpoint { parameters: parameters.snapshot(), epoch, loss, score })
+    ) -> Result<Validated> {
+        let (loss, guesses) = set.guesses(learner, parameters, epoch, &[self.task.metric()])?;
+        Ok(Validated::new(epoch, loss, &set.score(self.task.metric(), &guesses)?))
     }
 
     /// Scores on a small set often tie, and then the loss decides.
-    fn improves(&self, latest: &Checkpoint, best: &Checkpoint) -> bool {
-        let (score, best_score) = (latest.score.value(), best.score.value());
-        if self.recipe.watch == Watch::Loss || score == best_score {
+    fn improves(&self, latest: &Validated, best: &Validated) -> bool {
+        if self.recipe.watch == Watch::Loss || latest.score == best.score {
             return latest.loss < best.loss;
         }
-        self.task.metric().prefers(score, best_score)
+        self.task.metric().prefers(latest.score, best.score)
     }
 
-    /// Refuses a set that the metric is undefined on before any time is spent on training.
-    fn held_out(&self, name: &str, ids: &[u32]) -> Result<HeldOut> {
-        let answers = Answers::of(&self.task, self.dataset, ids)?;
-        answers.score_constant(self.task.metric(), &vec![0.0; self.task.outputs()]).map_err(|cause| {
-            Error::new(
-                "train",
-                format!("the {name} set can't be scored ({cause}); choose another metric or split"),
-            )
-        })?;
-        Ok(HeldOut { source: Source::new(self.dataset, ids, &answers, self.recipe.batch_size)?, answers })
-    }
-
-    fn left_out(&self, set: &str, score: &Score) -> Option<String> {
+    fn left_out(&self, set: &str, outputs: &[usize]) -> Option<String> {
         let lead = format!(
             "on the {set} set, {} leaves out the targets that it is undefined for:",
             self.task.metric()
         );
-        self.warning(&lead, score.left_out().iter().copied())
+        self.warning(&lead, outputs.iter().copied())
     }
 
     /// A sentence about some of the classes or target columns, unless there are none.

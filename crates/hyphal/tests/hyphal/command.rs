@@ -19,7 +19,7 @@ fn train_gives_every_promised_key() {
     }
     let keys = |key: &str| report[key].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     assert_eq!(keys("metrics"), ["accuracy", "ap", "balanced_accuracy", "f1", "roc_auc"]);
-    assert_eq!(keys("baselines"), ["majority", "mlp"]);
+    assert_eq!(keys("baselines"), ["fingerprint", "majority", "mlp"]);
     assert_eq!(report["metrics"]["roc_auc"], report["test"]);
     assert_eq!(report["runs"].as_array().unwrap().len(), 2);
 }
@@ -45,7 +45,7 @@ fn every_model_trains_on_graphs_and_on_their_nodes() {
     for name in registry::models().map(|model| model.name()) {
         let train = |data| format!("train {data} --model {name} --epochs 1 --layers 2 --no-baselines");
         assert_eq!(folder.json(&train("molecules.csv --smiles smiles --target size"))["task"], "graph");
-        if name == "gine" {
+        if name.ends_with("gine") {
             folder.refuses(&train("cluster:12"), 1, &["gine", "edge features"]);
         } else {
             assert_eq!(folder.json(&train("cluster:12"))["task"], "node");
@@ -59,7 +59,7 @@ fn results_go_to_standard_output_and_remarks_to_standard_error() {
     folder.edit("molecules.csv", |table| table + "C1CC,C,1.5,0,0,C,train\n");
     let (stdout, stderr) = folder.run("train molecules.csv --smiles smiles --target size --epochs 2", 0);
     assert_says(&stdout, &["rmse", "gine", "mean (baseline)", "mlp (baseline)", "2 epochs"]);
-    assert_says(&stderr, &["note: chose the model gine", "warning:", "62"]);
+    assert_says(&stderr, &["note: trying gine", "warning:", "62"]);
     assert!(
         stderr.lines().all(|line| line.starts_with("note: ") || line.starts_with("warning: ")),
         "{stderr}"

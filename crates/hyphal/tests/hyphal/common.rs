@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use hyphal::{Graph, Parameters, Random, Tensor};
+use hyphal::data::{Dataset, DatasetBuilder, Features};
+use hyphal::train::{Experiment, Options, Report};
+use hyphal::{Graph, Parameters, Random, Result, Tensor};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -88,6 +90,13 @@ impl Folder {
     }
 }
 
+pub fn experiment(dataset: Dataset, change: impl FnOnce(&mut Options)) -> Result<Report> {
+    let mut options = Options::default();
+    options.epochs = Some(60);
+    change(&mut options);
+    Experiment::new(dataset, &options)?.run(|_, _| {})
+}
+
 pub fn assert_says(message: impl ToString, words: &[&str]) {
     let message = message.to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} should hold all of {words:?}");
@@ -117,6 +126,25 @@ pub fn communities(nodes: usize, degree: usize, classes: usize, random: &mut Ran
     let destinations: Vec<u32> = (0..nodes * degree).map(|edge| (edge / degree) as u32).collect();
     let peer = |&node: &u32| (random.below(nodes / classes) * classes + node as usize % classes) as u32;
     Graph::new(nodes, &destinations.iter().map(peer).collect::<Vec<_>>(), &destinations).unwrap()
+}
+
+pub type Pair = (u32, u32);
+
+/// Each link both ways, between nodes whose features are noise.
+pub fn network(nodes: usize, links: &[Pair]) -> DatasetBuilder {
+    let (sources, destinations): (Vec<_>, Vec<_>) = links.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).unzip();
+    let features = Features::numbers(noise(nodes, 8, &mut Random::new(1))).unwrap();
+    Dataset::builder(Graph::new(nodes, &sources, &destinations).unwrap(), features)
+}
+
+/// Links within `groups` groups of nodes. With one group, a random graph.
+pub fn grouped(nodes: usize, count: usize, groups: usize, seed: u64) -> Vec<Pair> {
+    let mut random = Random::new(seed);
+    let link = |_| {
+        let node = random.below(nodes);
+        (node as u32, (random.below(nodes / groups) * groups + node % groups) as u32)
+    };
+    (0..count).map(link).collect()
 }
 
 pub fn noise(rows: usize, width: usize, random: &mut Random) -> Tensor {

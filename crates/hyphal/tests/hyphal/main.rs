@@ -1,11 +1,15 @@
 //! Tests of the library and of the `hyphal` command.
 
 mod bad_input;
+mod baselines;
 mod command;
 mod common;
 mod data_flags;
 mod flags;
+mod links;
 mod metric;
+mod page;
 mod real_data;
+mod resume;
 mod store;
 mod trainer;

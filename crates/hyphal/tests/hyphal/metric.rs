@@ -4,6 +4,8 @@ use hyphal::Tensor;
 use hyphal::metric::{Metric, Truth};
 use serde::Deserialize;
 
+use crate::common::assert_says;
+
 const GAP: f32 = f32::NAN;
 
 fn table(values: &[f32], columns: usize) -> Tensor {
@@ -43,7 +45,10 @@ fn every_metric_agrees_with_scikit_learn() {
         }
     }
     for metric in Metric::ALL {
-        assert!(cases.iter().any(|case| case.scores.contains_key(metric.name())), "{metric} has no case");
+        assert!(
+            cases.iter().any(|case| case.scores.contains_key(&metric.to_string())),
+            "{metric} has no case"
+        );
     }
 }
 
@@ -60,6 +65,18 @@ fn a_constant_score_ranks_at_chance() {
     let (predictions, truth) = (table(&[0.0, -0.0, 0.0, -0.0], 1), Truth::Labels(&[1.0, 0.0, 0.0, 0.0]));
     assert_eq!(Metric::RocAuc.score(&predictions, truth).unwrap().value(), 0.5);
     assert_eq!(Metric::AveragePrecision.score(&predictions, truth).unwrap().value(), 0.25);
+}
+
+#[test]
+fn a_tie_is_no_hit_and_counts_half_in_a_rank() {
+    let truth = Truth::Labels(&[1.0, 1.0, 0.0, 0.0, 0.0]);
+    let score =
+        |name: &str, first| name.parse::<Metric>()?.score(&table(&[first, 0.9, 0.5, 0.5, 0.5], 1), truth);
+    assert_eq!(score("hits@2", 0.5).unwrap().value(), 0.5);
+    assert_eq!(score("mrr", 0.5).unwrap().value(), (0.4 + 1.0) / 2.0);
+    assert_says(score("mrr", GAP).unwrap_err(), &["NaN"]);
+    assert_says(score("hits@4", 0.5).unwrap_err(), &["4 negative"]);
+    assert_says(score("hits@0", 0.5).unwrap_err(), &["K from 1"]);
 }
 
 #[test]
@@ -84,6 +101,6 @@ fn what_cannot_be_scored_is_an_error() {
     ];
     for (metric, predictions, truth, cause) in cases {
         let error = metric.score(&table(&predictions, 1), truth).unwrap_err().to_string();
-        assert!(error.starts_with(metric.name()) && error.contains(cause), "{error}");
+        assert!(error.starts_with(&metric.to_string()) && error.contains(cause), "{error}");
     }
 }

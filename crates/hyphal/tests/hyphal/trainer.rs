@@ -4,10 +4,10 @@ use hyphal::nn::Linear;
 use hyphal::nn::loss::Objective;
 use hyphal::nn::model::{ModelConfig, Recipe, Settings};
 use hyphal::task::Task;
-use hyphal::train::{Experiment, Options, Report, Splitting, Trainer};
+use hyphal::train::{Splitting, Trainer};
 use hyphal::{Init, Input, Layer, Random, Reduce, Result, Scope, Tensor, store, with_threads};
 
-use crate::common::{Folder, assert_says, bits, communities, noise, weight_bits};
+use crate::common::{Folder, assert_says, bits, communities, experiment, noise, weight_bits};
 
 const NODES: usize = 300;
 
@@ -43,13 +43,6 @@ fn own_model(outputs: usize) -> impl Layer {
         let heard = input.graph().propagate(Reduce::Mean, |edge| edge.source(input.nodes()))?;
         Linear::new(outputs).apply(scope, &heard)
     }
-}
-
-fn experiment(dataset: Dataset, change: impl FnOnce(&mut Options)) -> Result<Report> {
-    let mut options = Options::default();
-    options.epochs = Some(60);
-    change(&mut options);
-    Experiment::new(dataset, &options)?.run(|_, _| {})
 }
 
 fn refusal(model: &dyn Layer, rate: f64) -> String {

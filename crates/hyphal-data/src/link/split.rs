@@ -1,0 +1,161 @@
+//! Training, validation and test links.
+
+use std::collections::HashMap;
+
+use hyphal_core::Random;
+
+use super::{Form, LinkGraph, Pair};
+use crate::error::ensure;
+use crate::{Dataset, Level, Result, Split, Transform};
+
+/// Keeps the draws here apart from others that are made from the same seed.
+const STREAM: u64 = u64::from_le_bytes(*b"link-set");
+
+/// The links to learn from, and two sets that are hidden from them.
+///
+/// ```
+/// use hyphal_core::{Graph, Tensor};
+/// use hyphal_data::{Dataset, Features, LinkSplit};
+///
+/// let path = Graph::new(4, &[0, 1, 1, 2, 2, 3], &[1, 0, 2, 1, 3, 2])?;
+/// let features = Features::numbers(Tensor::new(vec![1.0_f32; 4], &[4, 1])?)?;
+/// let split = LinkSplit::random(&Dataset::builder(path, features).build()?, 0.1, 0.1, 7)?;
+/// assert_eq!(split.train().links().len(), 1);
+/// assert_ne!(split.validation().negatives(), split.test().negatives());
+/// # Ok::<(), hyphal_data::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct LinkSplit {
+    train: LinkGraph,
+    validation: LinkSet,
+    test: LinkSet,
+}
+
+/// Held-out links, and as many pairs that are linked nowhere in the dataset, if it has so many.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LinkSet {
+    positives: Vec<Pair>,
+    negatives: Vec<Pair>,
+}
+
+impl LinkSet {
+    /// The sources and destinations of the links.
+    pub fn positives(&self) -> &[(u32, u32)] {
+        &self.positives
+    }
+
+    /// The pairs to tell them from. None is in the split's other set, in either direction.
+    pub fn negatives(&self) -> &[(u32, u32)] {
+        &self.negatives
+    }
+}
+
+impl LinkSplit {
+    /// Holds out random links. `validation` and `test` are shares, such as 0.1.
+    pub fn random(dataset: &Dataset, validation: f64, test: f64, seed: u64) -> Result<Self> {
+        ensure!(
+            validation > 0.0 && test > 0.0 && validation + test < 1.0,
+            "the validation and test shares must be above 0 and sum to less than 1, not {validation} and {test}"
+        );
+        let (all, mut random) = (all_links(dataset)?, Random::new(seed).stream(STREAM));
+        let mut links = all.links();
+        let count = links.len();
+        ensure!(count >= 3, "a split needs at least 3 links, and there are {count}");
+        random.shuffle(&mut links);
+        let size = |share: f64, most: usize| ((share * count as f64).round() as usize).clamp(1, most);
+        let (test, rest) = links.split_at(size(test, count - 2));
+        Self::new(&all, [&rest[..size(validation, rest.len() - 1)], test], &[], &mut random)
+    }
+
+    /// Split `fold` of `k`-fold cross-validation: it tests on that fold, and validates on the one before.
+    pub fn fold(dataset: &Dataset, k: usize, fold: usize, seed: u64) -> Result<Self> {
+        ensure!(k >= 3, "there must be at least 3 folds (training, validation and test), not {k}");
+        ensure!(fold < k, "there is no fold {fold} among {k}");
+        let (all, mut random) = (all_links(dataset)?, Random::new(seed).stream(STREAM));
+        let mut links = all.links();
+        ensure!(links.len() >= k, "{k} folds need {k} links, and there are {}", links.len());
+        random.shuffle(&mut links);
+        let dealt = |fold: usize| links.iter().copied().skip(fold).step_by(k).collect::<Vec<_>>();
+        Self::new(&all, [&dealt((fold + k - 1) % k), &dealt(fold)], &[], &mut random.stream(fold as u64))
+    }
+
+    /// The links of a split of the rows of [`Dataset::edge_list`], such as one by time. A link that rows of
+    /// several sets list belongs to the earliest, since it is known by then. `seed` draws the negatives.
+    pub fn from_edges(dataset: &Dataset, split: &Split, seed: u64) -> Result<Self> {
+        let (mut all, list) = (all_links(dataset)?, dataset.edge_list());
+        ensure!(split.unit() == Level::Edge, "a split over {}s holds out no links", split.unit().name());
+        let links = all.links();
+        let (mut homes, mut late) = (vec![None; links.len()], HashMap::new());
+        for (set, (_, rows)) in split.sets().into_iter().enumerate() {
+            for row in rows.iter().map(|&row| row as usize) {
+                ensure!(row < list.len(), "the split has edge {row}, but there are only {}", list.len());
+                let (a, b) = (list.sources()[row], list.destinations()[row]);
+                if let Ok(link) = links.binary_search(&(a.min(b), a.max(b))) {
+                    let home = *homes[link].get_or_insert(set);
+                    if matches!(all.form, Form::Directed(_)) {
+                        late.entry((a, b)).or_insert(home < set);
+                    }
+                }
+            }
+        }
+        let at_home = |home: Option<usize>| -> Vec<Pair> {
+            links.iter().zip(&homes).filter(|&(_, &own)| own == home).map(|(&link, _)| link).collect()
+        };
+        for (set, (name, _)) in split.sets().into_iter().enumerate() {
+            ensure!(
+                homes.contains(&Some(set)),
+                "the {name} set has only loops, or links that an earlier set has"
+            );
+        }
+        if late.values().any(|&is_late| is_late) {
+            // That a link will be answered is not known when it is made.
+            all = LinkGraph::of(&dataset.retain_edges(|from, to| late.get(&(from, to)) != Some(&true))?);
+        }
+        let mut random = Random::new(seed).stream(STREAM);
+        Self::new(&all, [&at_home(Some(1)), &at_home(Some(2))], &at_home(None), &mut random)
+    }
+
+    /// The same split, with a transform applied to the training graph's dataset.
+    pub fn transformed(mut self, transform: Transform) -> Result<Self> {
+        self.train = LinkGraph::of(&self.train.dataset.transformed(transform)?);
+        Ok(self)
+    }
+
+    /// `unused` links are in no set.
+    fn new(all: &LinkGraph, sets: [&[Pair]; 2], unused: &[Pair], random: &mut Random) -> Result<Self> {
+        let positives = [all.oriented(sets[0])?, all.oriented(sets[1])?];
+        let negatives = all.distinct_negatives([&positives[0], &positives[1]], random);
+        ensure!(
+            negatives.iter().all(|set| !set.is_empty()),
+            "nearly every pair of nodes is linked, which leaves too few others to tell the held-out links from"
+        );
+        let set = |at: usize| LinkSet { positives: positives[at].clone(), negatives: negatives[at].clone() };
+        let mut train = all.without(&[sets[0], sets[1], unused].concat())?;
+        if train.dataset.edge_features().is_some() {
+            // This fits the edge columns to the edges that are left.
+            train.dataset = train.dataset.retain_edges(|_, _| true)?;
+        }
+        Ok(Self { train, validation: set(0), test: set(1) })
+    }
+
+    /// The graph without the held-out links.
+    pub fn train(&self) -> &LinkGraph {
+        &self.train
+    }
+
+    /// The links to choose a model by.
+    pub fn validation(&self) -> &LinkSet {
+        &self.validation
+    }
+
+    /// The links to report on.
+    pub fn test(&self) -> &LinkSet {
+        &self.test
+    }
+}
+
+fn all_links(dataset: &Dataset) -> Result<LinkGraph> {
+    let graphs = dataset.graph().member_count();
+    ensure!(graphs == 1, "links are predicted in one graph, and {} has {graphs}", dataset.name());
+    Ok(LinkGraph::of(dataset))
+}

@@ -1,0 +1,213 @@
+//! Checkpoints: a folder with a file for each of an experiment's trainings, finished or not.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use hyphal_core::{Error, Moments, Parameters, Result, Tensor};
+use hyphal_data::{Dataset, Features};
+use serde::{Deserialize, Serialize};
+
+use super::Epoch;
+use super::state::{Best, State, Timing, Validated};
+use crate::store;
+
+const EXTENSION: &str = "checkpoint";
+/// Training goes on for at least this long between saves, and for this many times as long as the last one took.
+const LEAST_INTERVAL: Duration = Duration::from_secs(1);
+const WORK_A_SAVE: u32 = 100;
+
+/// A folder in which an experiment saves its progress; see
+/// [`Experiment::with_checkpoints`](super::Experiment::with_checkpoints).
+#[derive(Clone, Debug)]
+pub struct Checkpoints(PathBuf);
+
+/// The checkpoints of one experiment.
+#[derive(Clone, Debug)]
+pub(super) struct Shelf {
+    folder: PathBuf,
+    /// Of the data and the settings.
+    digest: u32,
+}
+
+/// The checkpoint of one training.
+#[derive(Clone, Debug)]
+pub(super) struct Checkpoint {
+    path: PathBuf,
+    digest: u32,
+    due: Instant,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    digest: u32,
+    history: Vec<Epoch>,
+    timing: Timing,
+    best: Option<Validated>,
+    /// The optimiser's steps on each parameter.
+    steps: BTreeMap<String, u64>,
+}
+
+impl Checkpoints {
+    /// The checkpoints in a folder, which need not exist yet.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self(folder.into())
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.files()?.is_empty())
+    }
+
+    /// Removes them, and the folder unless it holds anything else.
+    pub fn remove(&self) -> Result<()> {
+        for path in self.files()? {
+            fs::remove_file(&path).map_err(|cause| failure(&path, cause))?;
+        }
+        let _ = fs::remove_dir(&self.0);
+        Ok(())
+    }
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let list = || fs::read_dir(&self.0)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+        let all = if self.0.exists() { list().map_err(|cause| failure(&self.0, cause))? } else { Vec::new() };
+        Ok(all.into_iter().filter(|path| path.extension().is_some_and(|own| own == EXTENSION)).collect())
+    }
+}
+
+impl Shelf {
+    /// Refuses checkpoints that are damaged or of another experiment. `weights` are those that it starts from.
+    pub(super) fn new(
+        checkpoints: &Checkpoints,
+        dataset: &Dataset,
+        weights: &[Tensor],
+        settings: &str,
+    ) -> Result<Self> {
+        let digest = digest(dataset, weights, settings)?;
+        checkpoints.files()?.iter().try_for_each(|path| read(path, digest).map(drop))?;
+        Ok(Self { folder: checkpoints.0.clone(), digest })
+    }
+
+    pub(super) fn of(&self, run: usize, model: &str) -> Checkpoint {
+        let path = self.folder.join(format!("{}-{model}.{EXTENSION}", run + 1));
+        Checkpoint { path, digest: self.digest, due: Instant::now() + LEAST_INTERVAL }
+    }
+}
+
+impl Checkpoint {
+    /// What was last saved, or else `fresh`, whose parameters must be empty or of the same model.
+    pub(super) fn restore(&self, fresh: State) -> Result<State> {
+        if !self.path.exists() {
+            return Ok(fresh);
+        }
+        let (Header { history, timing, best, steps, .. }, tensors) = read(&self.path, self.digest)?;
+        let part = |part: &str| -> Result<Parameters> {
+            let parameters = fresh.parameters.snapshot();
+            for (name, tensor) in &tensors {
+                if let Some((_, name)) = name.split_once('/').filter(|&(own, _)| own == part) {
+                    parameters.set(name, tensor.clone())?;
+                }
+            }
+            Ok(parameters)
+        };
+        let mut moments = BTreeMap::new();
+        for (name, steps) in steps {
+            let moment = |which| {
+                let found = tensors.get(&format!("{which}/{name}")).cloned();
+                found.ok_or_else(|| failure(&self.path, format!("it lacks the moments of `{name}`")))
+            };
+            moments.insert(name.clone(), Moments::restored(steps, [moment("first")?, moment("second")?])?);
+        }
+        let best = best.map(|validated| part("best").map(|parameters| Best { parameters, validated }));
+        let (parameters, best) = (part("latest")?, best.transpose()?);
+        Ok(State { parameters, optimizer: fresh.optimizer.with_moments(moments), best, history, timing })
+    }
+
+    /// Saves a training that is under way, if enough of it would be lost.
+    pub(super) fn save_if_due(&mut self, state: &State) -> Result<()> {
+        let start = Instant::now();
+        if start >= self.due {
+            self.save(state, false)?;
+            self.due = Instant::now() + LEAST_INTERVAL.max(start.elapsed() * WORK_A_SAVE);
+        }
+        Ok(())
+    }
+
+    /// Of a training that has `finished`, only the best weights are needed.
+    pub(super) fn save(&self, state: &State, finished: bool) -> Result<()> {
+        let (mut tensors, mut steps) = (Vec::new(), BTreeMap::new());
+        let mut add = |part: &str, entries: Vec<(String, Tensor)>| {
+            tensors.extend(entries.into_iter().map(|(name, tensor)| (format!("{part}/{name}"), tensor)));
+        };
+        state.best.iter().for_each(|best| add("best", best.parameters.entries()));
+        if !finished {
+            add("latest", state.parameters.entries());
+            for (name, moments) in state.optimizer.moments() {
+                if let Some((count, [first, second])) = moments.state() {
+                    steps.insert(name.clone(), count);
+                    add("first", vec![(name.clone(), first)]);
+                    add("second", vec![(name.clone(), second)]);
+                }
+            }
+        }
+        let best = state.best.as_ref().map(|best| best.validated.clone());
+        let (history, timing) = (state.history.clone(), state.timing.clone());
+        let folder = self.path.parent().unwrap_or(&self.path);
+        fs::create_dir_all(folder).map_err(|cause| failure(folder, cause))?;
+        store::write(&self.path, &Header { digest: self.digest, history, timing, best, steps }, tensors)
+    }
+}
+
+fn read(path: &Path, digest: u32) -> Result<(Header, BTreeMap<String, Tensor>)> {
+    let (header, tensors): (Header, Vec<_>) = store::read(path)?;
+    if header.digest != digest {
+        let cause = "it was made with other data, other settings or another version of hyphal; \
+                     repeat the interrupted command, or leave out --resume to start afresh";
+        return Err(failure(path, cause));
+    }
+    Ok((header, tensors.into_iter().collect()))
+}
+
+fn failure(path: &Path, cause: impl ToString) -> Error {
+    Error::new(format!("checkpoint {}", path.display()), cause.to_string())
+}
+
+/// A CRC-32 of all that a result depends on.
+fn digest(dataset: &Dataset, weights: &[Tensor], settings: &str) -> Result<u32> {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+    hasher.update(settings.as_bytes());
+    let mut add = |words: &[u32]| {
+        hasher.update(&words.len().to_le_bytes());
+        for words in words.chunks(1 << 12) {
+            hasher.update(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+        }
+    };
+    let bits = |values: &[f32]| values.iter().map(|value| value.to_bits()).collect::<Vec<_>>();
+    let (graph, list) = (dataset.graph(), dataset.edge_list());
+    let (sources, destinations) = graph.edges();
+    [&sources, &destinations, graph.member_offsets(), list.sources(), list.destinations()]
+        .into_iter()
+        .for_each(&mut add);
+    add(&bits(&graph.weights().unwrap_or_default()));
+    for split in dataset.splits() {
+        [split.train(), split.validation(), split.test()].into_iter().for_each(&mut add);
+    }
+    let times = dataset.times(dataset.split_unit()).unwrap_or_default();
+    add(&times
+        .iter()
+        .flat_map(|time| [time.to_bits() as u32, (time.to_bits() >> 32) as u32])
+        .collect::<Vec<_>>());
+    let features = [Some(dataset.node_features()), dataset.edge_features()];
+    let features = features.into_iter().flatten().map(Features::tensor);
+    for tensor in features.chain(dataset.targets().map(|targets| targets.values())).chain(weights) {
+        match tensor.sparse_parts() {
+            Some((offsets, columns, values)) => {
+                [offsets, columns, &bits(values)].into_iter().for_each(&mut add)
+            }
+            None => add(&bits(&tensor.to_vec()?)),
+        }
+    }
+    Ok(hasher.finalize())
+}

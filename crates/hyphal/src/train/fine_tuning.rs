@@ -1,0 +1,74 @@
+//! Training on from a saved model.
+
+use hyphal_core::{Error, Parameters, Result};
+use hyphal_data::{Dataset, Targets};
+use hyphal_nn::model::{Recipe, Settings};
+
+use super::candidate::{Candidate, Start};
+use super::options::no_effect;
+use super::{Experiment, Options, Trained};
+use crate::task::{Kind, PAIR_HEAD, Task};
+
+/// A saved model, and what it predicted.
+pub(super) struct Saved<'a> {
+    pub(super) trained: &'a Trained,
+    pub(super) kind: Kind,
+    /// Whether the new data has the same classes or columns to predict.
+    pub(super) same_targets: bool,
+}
+
+impl Saved<'_> {
+    /// The saved network with its weights, less those of the outputs if it now predicts something else.
+    pub(super) fn candidate(
+        &self,
+        task: &Task,
+        options: &Options,
+        notes: &mut Vec<String>,
+    ) -> Result<Candidate> {
+        let Trained { network, parameters: saved, scaling, pairing, .. } = self.trained;
+        let mut own = Recipe::new(network.name(), task.problem())?;
+        own.overlap = pairing.map_or(own.overlap, |pairing| pairing.overlap);
+        own.normalize_rows = false;
+        let recipe = options.recipe(own, task.prediction())?;
+        let same_outputs = self.kind == task.kind() && self.same_targets && *pairing == task.pairing(&recipe);
+        let outputs = [network.output_path(), PAIR_HEAD.into()].map(|path| path + ".");
+        let parameters = Parameters::new(0);
+        for (name, value) in saved.entries() {
+            if same_outputs || !outputs.iter().any(|path| name.starts_with(path)) {
+                parameters.set(&name, value)?;
+            }
+        }
+        let part = if same_outputs {
+            ""
+        } else {
+            ", but for those of the outputs, since it predicted something else"
+        };
+        notes.push(format!("starting from the weights of the saved {}{part}", network.name()));
+        notes.push(
+            "the scores are too good if the saved model was trained on rows that are held out here".into(),
+        );
+        let start = Start { parameters, scaling: same_outputs.then(|| scaling.clone()) };
+        let network = network.adapted(task.problem(), &options.architecture)?;
+        Ok(Candidate { network, recipe, transforms: Vec::new(), start: Some(start) })
+    }
+}
+
+/// Refuses what the saved model has settled.
+fn check(options: &Options) -> Result<()> {
+    let Settings { layers, hidden, heads, output_heads, activation, norm, .. } = options.architecture;
+    let settled = [
+        ("model", options.model.is_some()),
+        ("layers", layers.is_some()),
+        ("hidden", hidden.is_some()),
+        ("heads", heads.is_some()),
+        ("output-heads", output_heads.is_some()),
+        ("activation", activation.is_some()),
+        ("norm", norm.is_some()),
+        ("transform", !options.transforms.is_empty()),
+        ("raw-features", options.raw_features),
+    ];
+    match settled.into_iter().find(|&(_, given)| given) {
+        Some((setting, _)) => Err(no_effect(setting, "the model that `init` names has settled it")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,177 @@
+//! A split made ready for the trainer: batches to learn from, and two sets to score.
+
+use std::collections::BTreeMap;
+
+use hyphal_core::{Error, Parameters, Result, Tensor};
+use hyphal_data::{Dataset, Heuristic, LinkGraph, LinkSet, LinkSplit, Split};
+use hyphal_nn::model::Recipe;
+
+use super::learner::Learner;
+use super::source::{Batch, Source};
+use crate::metric::{Metric, Score, mean};
+use crate::recommend::{self, Scorer};
+use crate::task::{Answers, Kind, Pairing, Task};
+
+/// `recall@K` is taken over at most this many evenly spaced nodes, since each needs a ranking of its own.
+const MOST_RANKED: usize = 2000;
+
+pub(super) struct Sets {
+    pub(super) training: Source,
+    pub(super) answers: Answers,
+    pub(super) validation: HeldOut,
+    pub(super) test: HeldOut,
+}
+
+/// A set that is scored but not learnt from.
+pub(super) struct HeldOut {
+    pub(super) answers: Answers,
+    source: Source,
+    links: Option<HeldLinks>,
+}
+
+struct HeldLinks {
+    graph: LinkGraph,
+    /// The positives, and then the negatives.
+    pairs: Vec<(u32, u32)>,
+    /// Nodes that have held-out links, and those links' other ends.
+    sources: Vec<u32>,
+    wanted: Vec<Vec<u32>>,
+}
+
+/// What a model or a baseline says of a set.
+pub(super) struct Guesses {
+    pub(super) rows: Tensor,
+    /// The recommendations for each of the set's sources, if a metric needs them.
+    lists: Vec<Vec<u32>>,
+}
+
+impl From<Tensor> for Guesses {
+    fn from(rows: Tensor) -> Self {
+        Self { rows, lists: Vec::new() }
+    }
+}
+
+impl Sets {
+    pub(super) fn new(task: &Task, recipe: &Recipe, dataset: &Dataset, split: &Split) -> Result<Self> {
+        if task.kind() == Kind::Link {
+            return Err(Error::new("train", "a link task is split by a LinkSplit; use fit_links"));
+        }
+        dataset.check_split(split)?;
+        let set = |ids: &[u32]| -> Result<HeldOut> {
+            let answers = Answers::of(task, dataset, ids)?;
+            let source = match task.pairing(recipe) {
+                Some(pairing) => Source::edges(dataset, ids, &answers, &pairing)?,
+                None => Source::new(dataset, ids, &answers, recipe.batch_size)?,
+            };
+            Ok(HeldOut { answers, source, links: None })
+        };
+        let HeldOut { source: training, answers, .. } = set(split.train())?;
+        Self { training, answers, validation: set(split.validation())?, test: set(split.test())? }
+            .checked(task)
+    }
+
+    pub(super) fn of_links(task: &Task, recipe: &Recipe, split: &LinkSplit) -> Result<Self> {
+        let pairing = task.pairing(recipe).filter(|_| task.kind() == Kind::Link);
+        let pairing =
+            pairing.ok_or_else(|| Error::new("train", "links need a trainer from Trainer::for_links"))?;
+        let set = |set| HeldOut::of_links(split.train(), set, &pairing);
+        let training = Source::links(split.train(), pairing, recipe.batch_size)?;
+        // Each training link is set against one negative.
+        let answers = Answers::of_links(1, 1)?;
+        Self { training, answers, validation: set(split.validation())?, test: set(split.test())? }
+            .checked(task)
+    }
+
+    /// Refuses a set that the metric is undefined on before any time is spent on training.
+    fn checked(self, task: &Task) -> Result<Self> {
+        for (name, set) in [("validation", &self.validation), ("test", &self.test)] {
+            set.score(task.metric(), &set.constant(&vec![0.0; task.outputs()])?).map_err(|cause| {
+                let cause =
+                    format!("the {name} set can't be scored ({cause}); choose another metric or split");
+                Error::new("train", cause)
+            })?;
+        }
+        Ok(self)
+    }
+}
+
+impl HeldOut {
+    fn of_links(graph: &LinkGraph, set: &LinkSet, pairing: &Pairing) -> Result<Self> {
+        let (positives, negatives) = (set.positives(), set.negatives());
+        let reverses = positives.iter().filter(|_| !pairing.is_ordered()).map(|&(a, b)| (b, a));
+        let mut ends: Vec<_> = positives.iter().copied().chain(reverses).collect();
+        ends.sort_unstable();
+        let groups: Vec<_> = ends.chunk_by(|a, b| a.0 == b.0).collect();
+        let count = groups.len().min(MOST_RANKED);
+        let spaced = (0..count).map(|at| groups[at * groups.len() / count]);
+        let (sources, wanted) =
+            spaced.map(|group| (group[0].0, group.iter().map(|link| link.1).collect())).unzip();
+        Ok(Self {
+            answers: Answers::of_links(positives.len(), negatives.len())?,
+            source: Source::Whole {
+                batch: Batch::of_links(graph, pairing, positives, negatives)?,
+                rows: None,
+            },
+            links: Some(HeldLinks {
+                graph: graph.clone(),
+                pairs: [positives, negatives].concat(),
+                sources,
+                wanted,
+            }),
+        })
+    }
+
+    /// A model's loss here, and as much of its guesses as `metrics` need.
+    pub(super) fn guesses(
+        &self,
+        learner: &Learner,
+        parameters: &Parameters,
+        epoch: usize,
+        metrics: &[Metric],
+    ) -> Result<(f64, Guesses)> {
+        let outputs = self.source.outputs(|batch| learner.outputs(parameters, batch, epoch))?;
+        let loss = learner.loss(&outputs, &learner.scaling.standardise(self.answers.values())?)?.item()?;
+        let mut guesses = Guesses::from(learner.scaling.restore(&outputs)?);
+        if let (Some(links), Some(top)) = (&self.links, longest_list(metrics)) {
+            let scorer = Scorer::new(learner.model, parameters, learner.pairing, links.graph.clone())?;
+            let lists = recommend::top(&[scorer], &links.sources, top)?.into_iter();
+            guesses.lists = lists.map(|list| list.iter().map(|link| link.destination).collect()).collect();
+        }
+        Ok((loss, guesses))
+    }
+
+    /// One and the same `row` for every answer.
+    pub(super) fn constant(&self, row: &[f32]) -> Result<Guesses> {
+        Ok(Tensor::new(row.repeat(self.answers.len()), &[self.answers.len(), row.len()])?.into())
+    }
+
+    pub(super) fn by_heuristic(&self, heuristic: Heuristic, metrics: &[Metric]) -> Result<Guesses> {
+        let HeldLinks { graph, pairs, sources, .. } =
+            self.links.as_ref().ok_or_else(|| Error::new(heuristic.name(), "it scores only links"))?;
+        let rows = Tensor::new(graph.scores(heuristic, pairs)?, &[pairs.len(), 1])?;
+        let lists = longest_list(metrics).map(|top| graph.best(heuristic, sources, top)).transpose()?;
+        Ok(Guesses { rows, lists: lists.unwrap_or_default() })
+    }
+
+    pub(super) fn score(&self, metric: Metric, guesses: &Guesses) -> Result<Score> {
+        let (Metric::Recall(top), Some(links)) = (metric, &self.links) else {
+            return self.answers.score(metric, &guesses.rows);
+        };
+        let recall = |(list, wanted): (&Vec<u32>, &Vec<u32>)| {
+            let found = list.iter().take(top).filter(|node| wanted.binary_search(node).is_ok());
+            found.count() as f64 / wanted.len() as f64
+        };
+        Ok(Score::whole(mean(guesses.lists.iter().zip(&links.wanted).map(recall)).unwrap_or(0.0)))
+    }
+
+    /// Each of the task's metrics that is defined here, which its first must be.
+    pub(super) fn scores(&self, task: &Task, guesses: &Guesses) -> Result<BTreeMap<Metric, f64>> {
+        self.score(task.metric(), guesses)?;
+        let defined = |metric| Some((metric, self.score(metric, guesses).ok()?.value()));
+        Ok(task.metrics().into_iter().filter_map(defined).collect())
+    }
+}
+
+fn longest_list(metrics: &[Metric]) -> Option<usize> {
+    metrics.iter().filter_map(|&metric| if let Metric::Recall(top) = metric { Some(top) } else { None }).max()
+}

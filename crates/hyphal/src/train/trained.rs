@@ -1,0 +1,84 @@
+//! What is kept of an experiment.
+
+use std::path::Path;
+
+use hyphal_core::{Error, Input, Layer, Parameters, Result, Scope, Tensor};
+use hyphal_data::{Dataset, LinkGraph, Preprocessing};
+use hyphal_nn::model::{Model, ModelConfig};
+
+use super::Report;
+use crate::recommend::Scorer;
+use crate::report::{self, Exhibit};
+use crate::store;
+use crate::task::{Pairing, Scaling, Task};
+
+/// The model that one run chose, with all that it needs to predict. The datasets and inputs that its methods take
+/// must have been through its `preprocessing`.
+#[derive(Clone, Debug)]
+pub(crate) struct Trained {
+    pub(crate) network: ModelConfig,
+    pub(crate) parameters: Parameters,
+    pub(crate) scaling: Scaling,
+    pub(crate) pairing: Option<Pairing>,
+    pub(crate) preprocessing: Preprocessing,
+}
+
+impl Trained {
+    /// See [`Fit::predict`](super::Fit::predict).
+    pub(crate) fn predict(&self, input: &Input) -> Result<Tensor> {
+        self.forward(&self.network.build()?, &self.parameters.evaluation(), input)
+    }
+
+    /// [`Self::predict`] in any scope. `model` is what the network builds.
+    pub(crate) fn forward(&self, model: &Model, scope: &Scope, input: &Input) -> Result<Tensor> {
+        let outputs = model.forward(scope, input)?;
+        if self.pairing.is_some() { Ok(outputs) } else { self.scaling.restore(&outputs) }
+    }
+
+    /// See [`Fit::predict_edges`](super::Fit::predict_edges).
+    pub(crate) fn predict_edges(&self, dataset: &Dataset) -> Result<Tensor> {
+        let vectors = self.predict(&dataset.input())?;
+        self.scaling.restore(&Pairing::of_model(self.pairing)?.predict(
+            &self.parameters,
+            &vectors,
+            dataset,
+        )?)
+    }
+
+    /// In a link task, a row with the logit of each pair.
+    pub(crate) fn predict_pairs(&self, dataset: &Dataset, pairs: &[(u32, u32)]) -> Result<Tensor> {
+        Tensor::new(self.scorer(LinkGraph::of(dataset))?.logits(pairs)?, &[pairs.len(), 1])
+    }
+
+    pub(crate) fn scorer(&self, graph: LinkGraph) -> Result<Scorer> {
+        Scorer::new(&self.network.build()?, &self.parameters, self.pairing, graph)
+    }
+}
+
+/// An experiment's report, and the model that each of its runs chose.
+pub struct Training {
+    pub(super) report: Report,
+    pub(crate) task: Task,
+    pub(crate) members: Vec<Trained>,
+    pub(super) exhibit: Exhibit,
+}
+
+impl Training {
+    /// The scores.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The report as one HTML page that needs no other file: scores beside the baselines', learning curves, the
+    /// first run's errors on its test set, and a map of its embeddings.
+    pub fn page(&self) -> Result<String> {
+        report::page(&self.report, &self.exhibit)
+    }
+
+    /// Writes the [`page`](Self::page), whole or not at all.
+    pub fn save_page(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        store::write_whole(path, self.page()?.as_bytes())
+            .map_err(|cause| Error::new(format!("save {}", path.display()), cause.to_string()))
+    }
+}
