@@ -20,13 +20,17 @@
 //! ```
 //!
 //! Tensors, graphs and message passing are at the root. [`data`] reads and splits datasets, [`nn`] has the
-//! layers and optimisers, and [`train::Experiment`] is all that `hyphal train` does.
+//! layers and optimisers, and [`train::Experiment`] is all that `hyphal train` does. A [`Predictor`] is
+//! what it saves, and what `hyphal predict` and [`explain`] work from.
 
+pub mod explain;
 pub mod metric;
+mod predict;
 mod recommend;
 mod report;
 pub mod store;
 mod summary;
+mod table;
 pub mod task;
 pub mod train;
 
@@ -35,8 +39,10 @@ pub use hyphal_core::*;
 pub use hyphal_data as data;
 #[doc(inline)]
 pub use hyphal_nn as nn;
+pub use predict::{Prediction, Predictions, Predictor};
 pub use recommend::Recommendation;
 pub use summary::Summary;
+pub use table::Table;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/training.md")]
@@ -45,3 +51,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/links.md")]
 struct LinksManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/predicting.md")]
+struct PredictingManual;

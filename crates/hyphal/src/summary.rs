@@ -30,7 +30,7 @@ pub struct Summary {
     pub feature_kind: &'static str,
     /// The columns of the edge features.
     pub edge_features: usize,
-    /// What the targets belong to, if there is something to learn: `node` or `graph`.
+    /// What the targets belong to, if there is something to learn: `node`, `edge` or `graph`.
     pub task: Option<&'static str>,
     /// `classes`, `labels` or `numbers`.
     pub target_kind: Option<&'static str>,
@@ -86,7 +86,11 @@ impl Summary {
     }
 
     fn describe(&mut self, task: &Task, dataset: &Dataset) -> Result<()> {
-        let units = if dataset.split_unit() == Level::Node { self.nodes } else { self.graphs };
+        let units = match dataset.split_unit() {
+            Level::Node => self.nodes,
+            Level::Edge => dataset.edge_list().len(),
+            _ => self.graphs,
+        };
         let counts = Answers::of(task, dataset, &(0..units as u32).collect::<Vec<_>>())?.counts()?;
         let (kind, rare) =
             (task.targets().kind(), counts.iter().filter(|&&count| count < FEWEST_ROWS).count());

@@ -4,7 +4,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use crate::data::Data;
-use crate::{list, train};
+use crate::{explain, list, predict, train};
 
 /// Fast, repeatable graph neural networks
 #[derive(Parser)]
@@ -23,6 +23,10 @@ pub enum Command {
     /// Train a model, and score it beside baselines
     #[command(allow_negative_numbers = true)]
     Train(Box<train::Flags>),
+    /// Predict for each node, edge or graph, or for given pairs, with a saved model
+    Predict(Box<predict::Flags>),
+    /// Find the edges and features behind one prediction
+    Explain(Box<explain::Flags>),
     /// List the names that other commands take
     List {
         /// What to list

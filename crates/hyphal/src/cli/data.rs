@@ -1,6 +1,6 @@
 //! The flags that say how to read DATA.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::BoolishValueParser;
@@ -98,6 +98,10 @@ fn column(text: &str) -> Result<(String, ColumnKind), String> {
 }
 
 impl Data {
+    pub fn files(&self) -> impl Iterator<Item = &Path> + Clone {
+        self.tables.files().chain([&*self.source])
+    }
+
     /// Holds only what the user gave, since an option that a layout has no use for is an error.
     pub fn options(&self, common: &Common) -> ReadOptions {
         let options = self.tables.options(common);
@@ -113,6 +117,10 @@ impl Data {
 }
 
 impl Tables {
+    pub fn files(&self) -> impl Iterator<Item = &Path> + Clone {
+        self.nodes.iter().chain(&self.node_features).chain(&self.graphs).map(PathBuf::as_path)
+    }
+
     pub fn options(&self, common: &Common) -> ReadOptions {
         let options = ReadOptions::new().seed(common.seed);
         let options = self.nodes.iter().fold(options, ReadOptions::nodes);

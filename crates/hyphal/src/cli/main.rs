@@ -3,9 +3,11 @@
 mod arguments;
 mod config;
 mod data;
+mod explain;
 mod info;
 mod list;
 mod output;
+mod predict;
 mod progress;
 mod train;
 mod values;
@@ -36,6 +38,8 @@ fn run(Arguments { command, common }: Arguments) -> Result<()> {
     hyphal::with_threads(common.threads, || match command {
         Command::Info(data) => info::run(&data, &common),
         Command::Train(flags) => train::run(*flags, &common),
+        Command::Predict(flags) => predict::run(*flags, &common),
+        Command::Explain(flags) => explain::run(*flags, &common),
         Command::List { kind } => list::run(kind, &common),
     })?
 }

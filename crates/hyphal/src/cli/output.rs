@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
-use hyphal::{Error, Result};
+use hyphal::{Error, Result, Table};
 use indicatif::HumanCount;
 use serde::Serialize;
 
@@ -23,6 +24,31 @@ pub fn print<T: Serialize + ?Sized>(common: &Common, result: &T, plain: impl Fn(
         }
         _ => Ok(()),
     }
+}
+
+/// Writes a table as CSV, to `out` or else to standard output, which gets the `whole` result under `--json`.
+pub fn table(common: &Common, out: Option<&Path>, table: &Table, whole: &impl Serialize) -> Result<()> {
+    out.iter().try_for_each(|path| table.save(path))?;
+    let csv = if out.is_some() || common.json { String::new() } else { table.to_csv()? };
+    print(common, whole, |_| csv.clone())
+}
+
+/// Refuses, before any work is done, a file that can't be written or that would replace one of the `inputs`.
+pub fn check_destination<'a>(out: Option<&Path>, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let Some(out) = out else { return Ok(()) };
+    let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let cause = if out.is_dir() {
+        "it is a folder"
+    } else if out.exists() && !out.is_file() {
+        "it is not a plain file"
+    } else if out.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        "there is no folder to write it in"
+    } else if inputs.into_iter().any(|input| place(input) == place(out)) {
+        "it is an input or another output too, which would be lost"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(out.display().to_string(), cause))
 }
 
 /// Prints a note, warning or error. If standard error is closed, there is nowhere left to say so.

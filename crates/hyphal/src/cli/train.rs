@@ -39,6 +39,9 @@ pub struct Flags {
 #[derive(Args)]
 #[command(next_help_heading = "Files")]
 struct Files {
+    /// Save the model with its preprocessing; several runs or folds make an ensemble
+    #[arg(long, value_name = "MODEL")]
+    out: Option<PathBuf>,
     /// Write a page with the scores, learning curves, errors and a map of the embeddings
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -152,10 +155,7 @@ struct Evaluation {
     no_baselines: bool,
 }
 
-pub fn run(
-    Flags { data, model, training, evaluation, files, config: _ }: Flags,
-    common: &Common,
-) -> Result<()> {
+pub fn run(Flags { data, model, training, evaluation, files, config }: Flags, common: &Common) -> Result<()> {
     let options = options(model, training, evaluation, common.seed);
     if data.split_column.is_some()
         && options.splitting.is_some_and(|splitting| splitting != Splitting::Public)
@@ -163,6 +163,11 @@ pub fn run(
         let cause = "it would have no effect beside --folds or another --split; --ignore leaves a column out";
         return Err(Error::new("--split-column", cause));
     }
+    output::check_destination(files.out.as_deref(), data.files().chain(config.as_deref()))?;
+    output::check_destination(
+        files.report.as_deref(),
+        data.files().chain(config.as_deref()).chain(files.out.as_deref()),
+    )?;
     let reading = match options.task.map(Kind::level) {
         Some(Some(level)) => data.options(common).target_level(level),
         Some(None) => data.options(common).without_targets(),
@@ -182,10 +187,13 @@ pub fn run(
         late_warnings.for_each(|warning| output::remark("warning", warning));
         output::print(common, report, plain)
     };
-    let Some(page) = files.report else { return print(&experiment.run(Bar::new().observer())?) };
+    if files.out.is_none() && files.report.is_none() {
+        return print(&experiment.run(Bar::new().observer())?);
+    }
     let training = experiment.train(Bar::new().observer())?;
+    files.out.iter().try_for_each(|path| training.predictor().save(path))?;
     print(training.report())?;
-    training.save_page(page)
+    files.report.iter().try_for_each(|path| training.save_page(path))
 }
 
 /// Takes every flag apart by name, so that the compiler finds one that is left unused.

@@ -136,6 +136,12 @@ fn checksum(program: &RawValue, tensors: &mut [(String, Stored)]) -> u32 {
     hasher.finalize()
 }
 
+/// Writes a file whole or not at all.
+pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
+    write_whole(path, text.as_bytes())
+        .map_err(|cause| Error::new(format!("save {}", path.display()), cause.to_string()))
+}
+
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // Made like any other file, so that it gets the user's usual permissions rather than a temporary file's.
     let create = |path: &Path| fs::File::create_new(path);

@@ -51,9 +51,7 @@ impl Plan {
                 return Err(Error::new(dataset.name(), cause));
             }
             None if stored == 0 => {
-                notes.push(format!(
-                    "the data comes with no {what}, so each run draws one: 80% / 10% / 10%"
-                ));
+                notes.push(format!("the data comes with no {what}, so each run draws one: 80% / 10% / 10%"));
                 Splitting::Random
             }
             None | Some(Splitting::Public) => {

@@ -88,7 +88,7 @@ fn the_tables_here_cover_every_flag() {
     let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
     let changes = CHANGES.iter().chain(CHANGES_ON_CORA).map(|&(_, name, _)| name);
     let changes = changes.chain(READINGS.iter().map(|&(_, name, ..)| name));
-    let covered = changes.chain(SAME_RESULT.iter().map(|&(name, ..)| name)).chain(["config", "json"]);
+    let covered = changes.chain(SAME_RESULT.iter().map(|&(name, ..)| name)).chain(["config", "json", "out"]);
     assert_eq!(flags.collect::<BTreeSet<_>>(), covered.collect());
 }
 

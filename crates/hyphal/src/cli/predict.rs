@@ -1,0 +1,61 @@
+//! `hyphal predict`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use hyphal::data::Dataset;
+use hyphal::{Predictor, Result};
+
+use crate::arguments::Common;
+use crate::data::Tables;
+use crate::output;
+
+/// A saved model, the data to ask it about, and where the answers go.
+#[derive(Args)]
+pub struct Question {
+    /// A file from `hyphal train --out`
+    #[arg(value_name = "MODEL")]
+    model: PathBuf,
+    /// Data in the form that the model was trained on
+    #[arg(value_name = "DATA")]
+    data: PathBuf,
+    /// Write the table to this CSV file, and not to standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    tables: Tables,
+}
+
+impl Question {
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> + Clone {
+        [&*self.model, &self.data].into_iter().chain(self.tables.files())
+    }
+
+    pub fn open(&self, common: &Common) -> Result<(Predictor, Dataset)> {
+        output::check_destination(self.out.as_deref(), self.inputs())?;
+        let predictor = Predictor::load(&self.model)?;
+        let dataset = predictor.open(&self.data, &self.tables.options(common))?;
+        Ok((predictor, dataset))
+    }
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// For a model of links, a table of the pairs to score; DATA has the links that are known
+    #[arg(long, value_name = "FILE")]
+    pairs: Option<PathBuf>,
+    #[command(flatten)]
+    question: Question,
+}
+
+pub fn run(Flags { pairs, question }: Flags, common: &Common) -> Result<()> {
+    output::check_destination(question.out.as_deref(), pairs.as_deref())?;
+    let (predictor, dataset) = question.open(common)?;
+    let predictions = match pairs {
+        Some(pairs) => predictor.predict_pairs_in(&dataset, pairs)?,
+        None => predictor.predict(&dataset)?,
+    };
+    predictions.warnings().iter().for_each(|warning| output::remark("warning", warning));
+    let table = predictions.table();
+    output::table(common, question.out.as_deref(), &table, &table)
+}

@@ -1,0 +1,172 @@
+//! `explain`.
+
+use std::fs;
+
+use hyphal::data::{Dataset, Features, Level, Targets};
+use hyphal::explain::{Explainer, Explanation, Method, Subject};
+use hyphal::train::{Experiment, Options};
+use hyphal::{Graph, Predictor, Random, Tensor};
+
+use crate::common::{Folder, grouped, network};
+use crate::predict::teams;
+
+const BASE: u32 = 14;
+const NODES: u32 = BASE + 5;
+const COLOURS: usize = 4;
+
+fn train(dataset: &Dataset, model: &str, epochs: usize) -> Predictor {
+    let mut options = Options::default();
+    (options.model, options.epochs, options.no_baselines) = (Some(model.into()), Some(epochs), true);
+    Experiment::new(dataset.clone(), &options).unwrap().train(|_, _| {}).unwrap().predictor()
+}
+
+/// Random trees of nodes in four colours, with five more nodes of the first colour. In the odd graphs those five are
+/// a ring, and in the others they are leaves. No other edge joins two of that colour, so only edges tell the class.
+fn planted(graphs: u32) -> Dataset {
+    let (mut random, mut members, mut colours) = (Random::new(5), Vec::new(), Vec::new());
+    for graph in 0..graphs {
+        let mut links: Vec<_> = (1..BASE).map(|node| (node, random.below(node as usize) as u32)).collect();
+        links.extend((BASE..NODES).map(|node| (node, random.below(BASE as usize) as u32)));
+        let other = |at: u32, random: &mut Random| {
+            if graph % 2 == 1 { BASE + (at + 1) % 5 } else { random.below(BASE as usize) as u32 }
+        };
+        links.extend((0..5).map(|at| (BASE + at, other(at, &mut random))));
+        let (sources, destinations): (Vec<_>, Vec<_>) =
+            links.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).unzip();
+        members.push(Graph::new(NODES as usize, &sources, &destinations).unwrap());
+        for node in 0..NODES {
+            let own = if node < BASE { 1 + random.below(COLOURS - 1) } else { 0 };
+            colours.extend((0..COLOURS).map(|colour| f32::from(colour == own)));
+        }
+    }
+    let features =
+        Features::numbers(Tensor::new(colours, &[(graphs * NODES) as usize, COLOURS]).unwrap()).unwrap();
+    let classes = Targets::classes(
+        Level::Graph,
+        (0..graphs).map(|graph| graph % 2).collect(),
+        vec!["none".into(), "ring".into()],
+    );
+    Dataset::builder(Graph::batch(&members).unwrap(), features).targets(classes.unwrap()).build().unwrap()
+}
+
+/// The chance that an edge of the motif outranks another edge.
+fn auc(explanation: &Explanation) -> f64 {
+    let in_motif = |id: &String| id.parse::<u32>().unwrap() % NODES >= BASE;
+    let (motif, others): (Vec<_>, Vec<_>) =
+        explanation.edges.iter().partition(|edge| in_motif(&edge.source) && in_motif(&edge.destination));
+    let pairs =
+        motif.iter().flat_map(|own| others.iter().map(|other| own.importance.total_cmp(&other.importance)));
+    pairs.map(|order| f64::from(order as i8 + 1) / 2.0).sum::<f64>() / (motif.len() * others.len()) as f64
+}
+
+#[test]
+fn a_planted_motif_is_found() {
+    let model = train(&planted(200), "gin", 15);
+    let data = planted(216);
+    for method in [Method::IntegratedGradients, Method::GnnExplainer] {
+        let explainer = Explainer::new(&model).method(method).top(5);
+        let found: Vec<_> = (201..216)
+            .step_by(2)
+            .map(|graph| explainer.explain(&data, Subject::Graph(graph)).unwrap())
+            .collect();
+        let mean = |of: fn(&Explanation) -> f64| found.iter().map(of).sum::<f64>() / found.len() as f64;
+        println!("{method:?}: AUC {}, fidelity {}", mean(auc), mean(|one| one.fidelity.plus.into()));
+        assert!(found.iter().all(|explanation| explanation.output == "ring"));
+        assert!(mean(auc) >= 0.9 && mean(|one| one.fidelity.plus.into()) > 0.3, "{method:?}");
+    }
+}
+
+/// A sparse graph, so that a node's neighbourhood is a small part of it.
+fn sparse() -> Dataset {
+    let values = (0..80).map(|node| (node % 2) as f32 + 0.25).collect();
+    network(80, &grouped(80, 100, 2, 4))
+        .targets(Targets::numbers(Level::Node, values, vec!["y".into()]).unwrap())
+        .build()
+        .unwrap()
+}
+
+#[test]
+fn the_neighbourhood_alone_gives_the_prediction_and_gradients_add_up_to_it() {
+    let data = sparse();
+    for name in ["gcn", "sage", "gat", "res-gcn"] {
+        let model = train(&data, name, 5);
+        let predictions = model.predict(&data).unwrap();
+        for node in [3, 40] {
+            let explanation =
+                Explainer::new(&model).top(usize::MAX).explain(&data, Subject::Node(node)).unwrap();
+            assert!(
+                (explanation.value - predictions.rows()[node as usize].values()[0]).abs() < 1e-5,
+                "{name}"
+            );
+            assert_eq!(explanation.fidelity.minus, 0.0);
+            // For a mean, silencing all edges is taking them out.
+            let total: f32 = explanation.edges.iter().map(|edge| edge.importance).sum();
+            let plus = explanation.fidelity.plus;
+            assert!(
+                name != "sage" || (plus > 0.0 && (total.abs() - plus).abs() < 0.02),
+                "{total} against {plus}"
+            );
+        }
+    }
+}
+
+#[test]
+fn attention_and_influence_are_shares() {
+    let data = sparse();
+    let explain =
+        |model: &Predictor, method| Explainer::new(model).method(method).explain(&data, Subject::Node(3));
+    let (gat, gcn) = (train(&data, "gat", 2), train(&data, "gcn", 2));
+    let attended: f32 =
+        explain(&gat, Method::Attention).unwrap().edges.iter().map(|edge| edge.importance).sum();
+    assert!(attended > 0.2 && attended < 1.0, "the loops have the rest of {attended}");
+    assert!(explain(&gcn, Method::Attention).unwrap_err().to_string().contains("no attention"));
+
+    let influence = explain(&gcn, Method::Influence).unwrap();
+    assert!((influence.nodes.iter().map(|node| node.importance).sum::<f32>() - 1.0).abs() < 1e-5);
+    let is_near =
+        |id: &String| influence.edges.iter().any(|edge| [&edge.source, &edge.destination].contains(&id));
+    assert!(influence.nodes.len() > 1 && influence.nodes.iter().all(|node| is_near(&node.name)));
+}
+
+#[test]
+fn the_command_names_edges_and_features_and_draws_them() {
+    let folder = teams();
+    for table in ["edges.csv", "people.csv"] {
+        folder.edit(table, |text| text.replace("p2,", "<b>&,"));
+    }
+    folder.run("train edges.csv --nodes people.csv --target team --model sage --epochs 40 --no-baselines --out model", 0);
+    let line = "explain model edges.csv --nodes people.csv";
+    assert!(
+        folder
+            .run(&format!("{line} --node <b>& --picture why.svg"), 0)
+            .0
+            .starts_with("source,destination,importance\n")
+    );
+    let picture = fs::read_to_string(folder.path("why.svg")).unwrap();
+    assert!(picture.contains("&lt;b&gt;&amp;") && !picture.contains("<b>"));
+    let explanation = folder.json(&format!("{line} --node p4"));
+    assert_eq!(
+        (&explanation["output"], &explanation["features"][0]["name"]),
+        (&"red".into(), &"town=york".into())
+    );
+    folder.refuses(&format!("{line} --node nobody"), 1, &["\"nobody\""]);
+    folder.refuses(&format!("{line} --graph 0"), 1, &["--node"]);
+    folder.refuses(line, 2, &["--node"]);
+}
+
+#[test]
+fn a_molecule_is_explained_by_its_bonds() {
+    let folder = Folder::new();
+    folder.run("train molecules.csv --target polar --model gine --epochs 3 --no-baselines --out model", 0);
+    folder.write("new.csv", "smiles\nC(\nC=CO\nC\n");
+    let explanation = folder.json("explain model new.csv --graph C=CO --picture why.svg");
+    assert_eq!(explanation, folder.json("explain model new.csv --graph 1"));
+    let edges = explanation["edges"].as_array().unwrap();
+    let mut bonds: Vec<_> =
+        edges.iter().map(|edge| ["source", "destination"].map(|end| edge[end].as_str().unwrap())).collect();
+    bonds.sort_unstable();
+    assert_eq!(bonds, [["0", "1"], ["1", "2"]]);
+    assert!(fs::read_to_string(folder.path("why.svg")).unwrap().contains(">O<"));
+    assert!(folder.run("explain model new.csv --graph C --picture why.svg", 0).1.contains("no edge"));
+    folder.refuses("explain model new.csv --graph 0", 1, &["not a valid SMILES"]);
+}
