@@ -40,7 +40,7 @@ pub use hyphal_data as data;
 #[doc(inline)]
 pub use hyphal_nn as nn;
 pub use predict::{Prediction, Predictions, Predictor};
-pub use recommend::Recommendation;
+pub use recommend::{Recommendation, Recommendations};
 pub use summary::Summary;
 pub use table::Table;
 

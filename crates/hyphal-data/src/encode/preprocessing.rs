@@ -13,8 +13,7 @@ use crate::{AtomFeatures, Dataset, ReadOptions, Result, Transform};
 /// The version of the serialised form.
 const VERSION: u32 = 1;
 
-const SETTLED_BY_TRAINING: [&str; 6] =
-    ["--features", "--edge-features", "--structure", "--atom-features", "--split-column", "--time"];
+const SETTLED_BY_TRAINING: [&str; 4] = ["--features", "--edge-features", "--structure", "--atom-features"];
 
 /// The width of some features, and the number of categories in each column if they are not numbers.
 pub(crate) type Shape = (usize, Option<Vec<usize>>);

@@ -85,17 +85,14 @@ impl LinkSplit {
         let (mut all, list) = (all_links(dataset)?, dataset.edge_list());
         ensure!(split.unit() == Level::Edge, "a split over {}s holds out no links", split.unit().name());
         let links = all.links();
-        let (mut homes, mut late) = (vec![None; links.len()], HashMap::new());
+        let (mut homes, mut early, mut late) = (vec![None; links.len()], Vec::new(), Vec::new());
         for (set, (_, rows)) in split.sets().into_iter().enumerate() {
             for row in rows.iter().map(|&row| row as usize) {
                 ensure!(row < list.len(), "the split has edge {row}, but there are only {}", list.len());
                 let (a, b) = (list.sources()[row], list.destinations()[row]);
-                if let Ok(link) = links.binary_search(&(a.min(b), a.max(b))) {
-                    let home = *homes[link].get_or_insert(set);
-                    if matches!(all.form, Form::Directed(_)) {
-                        late.entry((a, b)).or_insert(home < set);
-                    }
-                }
+                let link = links.binary_search(&(a.min(b), a.max(b)));
+                let home = link.map_or(0, |link| *homes[link].get_or_insert(set));
+                if home == set { &mut early } else { &mut late }.push((a, b));
             }
         }
         let at_home = |home: Option<usize>| -> Vec<Pair> {
@@ -107,9 +104,8 @@ impl LinkSplit {
                 "the {name} set has only loops, or links that an earlier set has"
             );
         }
-        if late.values().any(|&is_late| is_late) {
-            // That a link will be answered is not known when it is made.
-            all = LinkGraph::of(&dataset.retain_edges(|from, to| late.get(&(from, to)) != Some(&true))?);
+        if !late.is_empty() {
+            all = without_late_rows(&all, early, late)?;
         }
         let mut random = Random::new(seed).stream(STREAM);
         Self::new(&all, [&at_home(Some(1)), &at_home(Some(2))], &at_home(None), &mut random)
@@ -158,4 +154,21 @@ fn all_links(dataset: &Dataset) -> Result<LinkGraph> {
     let graphs = dataset.graph().member_count();
     ensure!(graphs == 1, "links are predicted in one graph, and {} has {graphs}", dataset.name());
     Ok(LinkGraph::of(dataset))
+}
+
+/// Takes out the edges that only `late` rows list: that a link will be repeated, or answered, is not known when it
+/// is made.
+fn without_late_rows(all: &LinkGraph, mut early: Vec<Pair>, late: Vec<Pair>) -> Result<LinkGraph> {
+    early.sort_unstable();
+    let count =
+        |pair: Pair| early.partition_point(|&row| row <= pair) - early.partition_point(|&row| row < pair);
+    let is_directed = matches!(all.form, Form::Directed(_));
+    let mut allowed = HashMap::new();
+    for (a, b) in late.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
+        allowed.insert((a, b), if is_directed { count((a, b)) } else { count((a, b)).max(count((b, a))) });
+    }
+    let keep = |from, to| {
+        allowed.get_mut(&(from, to)).is_none_or(|left| std::mem::replace(left, left.saturating_sub(1)) > 0)
+    };
+    Ok(LinkGraph::of(&all.dataset.retain_edges(keep)?))
 }

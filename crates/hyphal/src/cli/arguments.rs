@@ -4,7 +4,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use crate::data::Data;
-use crate::{explain, list, predict, train};
+use crate::{explain, list, predict, recommend, train};
 
 /// Fast, repeatable graph neural networks
 #[derive(Parser)]
@@ -25,6 +25,8 @@ pub enum Command {
     Train(Box<train::Flags>),
     /// Predict for each node, edge or graph, or for given pairs, with a saved model
     Predict(Box<predict::Flags>),
+    /// List the likeliest missing links of each node, with a saved model of links
+    Recommend(Box<recommend::Flags>),
     /// Find the edges and features behind one prediction
     Explain(Box<explain::Flags>),
     /// List the names that other commands take

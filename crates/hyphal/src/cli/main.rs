@@ -9,6 +9,7 @@ mod list;
 mod output;
 mod predict;
 mod progress;
+mod recommend;
 mod train;
 mod values;
 
@@ -39,6 +40,7 @@ fn run(Arguments { command, common }: Arguments) -> Result<()> {
         Command::Info(data) => info::run(&data, &common),
         Command::Train(flags) => train::run(*flags, &common),
         Command::Predict(flags) => predict::run(*flags, &common),
+        Command::Recommend(flags) => recommend::run(*flags, &common),
         Command::Explain(flags) => explain::run(*flags, &common),
         Command::List { kind } => list::run(kind, &common),
     })?

@@ -1,7 +1,7 @@
 //! `hyphal train`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use hyphal::data::{Dataset, Transform};
@@ -10,8 +10,8 @@ use hyphal::nn::Norm;
 use hyphal::nn::model::{Settings, Watch, Weighting, activation_named};
 use hyphal::nn::optim::{Method, Schedule};
 use hyphal::task::Kind;
-use hyphal::train::{Choice, Experiment, Options, Report, Splitting};
-use hyphal::{Activation, Error, Result};
+use hyphal::train::{Checkpoints, Choice, Experiment, Options, Report, Splitting};
+use hyphal::{Activation, Error, Predictor, Result};
 
 use crate::arguments::{Common, Data};
 use crate::output::{self, counted};
@@ -42,6 +42,12 @@ struct Files {
     /// Save the model with its preprocessing; several runs or folds make an ensemble
     #[arg(long, value_name = "MODEL")]
     out: Option<PathBuf>,
+    /// Carry on from where the same command was interrupted, to the same result
+    #[arg(long, requires = "out")]
+    resume: bool,
+    /// Start from a saved model's preprocessing, architecture and weights
+    #[arg(long, value_name = "MODEL")]
+    init: Option<PathBuf>,
     /// Write a page with the scores, learning curves, errors and a map of the embeddings
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -163,37 +169,77 @@ pub fn run(Flags { data, model, training, evaluation, files, config }: Flags, co
         let cause = "it would have no effect beside --folds or another --split; --ignore leaves a column out";
         return Err(Error::new("--split-column", cause));
     }
-    output::check_destination(files.out.as_deref(), data.files().chain(config.as_deref()))?;
-    output::check_destination(
-        files.report.as_deref(),
-        data.files().chain(config.as_deref()).chain(files.out.as_deref()),
-    )?;
-    let reading = match options.task.map(Kind::level) {
-        Some(Some(level)) => data.options(common).target_level(level),
-        Some(None) => data.options(common).without_targets(),
-        None => data.options(common),
-    };
-    let dataset = Dataset::open(&data.source, &reading)?;
-    let early_warnings = dataset.warnings().to_vec();
-    early_warnings.iter().for_each(|warning| output::remark("warning", warning));
-    if let Some(targets) = dataset.targets().filter(|_| dataset.is_molecules()) {
-        output::remark("note", format!("predicting {}", targets.names().join(", ")));
-    }
-    let experiment = Experiment::new(dataset, &options)?;
-    experiment.notes().iter().for_each(|note| output::remark("note", note));
+    let Files { out, resume, init, report: page } = files;
+    let inputs = || data.files().chain(config.as_deref());
+    output::check_destination(out.as_deref(), inputs())?;
+    output::check_destination(page.as_deref(), inputs().chain(out.as_deref()).chain(init.as_deref()))?;
 
+    let (experiment, early_warnings) = experiment(&data, init.as_deref(), &options, common)?;
     let print = |report: &Report| {
         let late_warnings = report.warnings.iter().filter(|warning| !early_warnings.contains(warning));
         late_warnings.for_each(|warning| output::remark("warning", warning));
         output::print(common, report, plain)
     };
-    if files.out.is_none() && files.report.is_none() {
-        return print(&experiment.run(Bar::new().observer())?);
+    let training = match &out {
+        Some(out) => train_and_save(experiment, out, resume)?,
+        None if page.is_some() => experiment.train(Bar::new().observer())?,
+        None => return print(&experiment.run(Bar::new().observer())?),
+    };
+    print(training.report())?;
+    page.iter().try_for_each(|path| training.save_page(path))
+}
+
+/// Reads the data, and tells the user what was decided. It gives back the warnings that it has printed.
+fn experiment(
+    data: &Data,
+    init: Option<&Path>,
+    options: &Options,
+    common: &Common,
+) -> Result<(Experiment, Vec<String>)> {
+    let reading = match options.task.map(Kind::level) {
+        Some(Some(level)) => data.options(common).target_level(level),
+        Some(None) => data.options(common).without_targets(),
+        None => data.options(common),
+    };
+    let saved = init.map(Predictor::load).transpose()?;
+    let dataset = match &saved {
+        Some(saved) => saved.open(&data.source, &reading)?,
+        None => Dataset::open(&data.source, &reading)?,
+    };
+    let warnings = dataset.warnings().to_vec();
+    warnings.iter().for_each(|warning| output::remark("warning", warning));
+    if let Some(targets) = dataset.targets().filter(|_| dataset.is_molecules()) {
+        output::remark("note", format!("predicting {}", targets.names().join(", ")));
+    }
+    let experiment = match &saved {
+        Some(saved) => Experiment::fine_tuning(saved, &dataset, options)?,
+        None => Experiment::new(dataset, options)?,
+    };
+    experiment.notes().iter().for_each(|note| output::remark("note", note));
+    Ok((experiment, warnings))
+}
+
+/// Progress is kept in a folder beside the model until that is saved.
+fn train_and_save(experiment: Experiment, out: &Path, resume: bool) -> Result<hyphal::train::Training> {
+    let folder = out.with_added_extension("checkpoints");
+    let (checkpoints, place) = (Checkpoints::new(&folder), folder.display());
+    let is_fresh = checkpoints.is_empty()?;
+    if !resume && !is_fresh {
+        let cause = "it holds an interrupted training: carry on with --resume, or remove it to start afresh";
+        return Err(Error::new(place.to_string(), cause));
+    }
+    let experiment = experiment.with_checkpoints(&checkpoints)?;
+    match (resume, is_fresh) {
+        (true, true) => {
+            output::remark("note", format!("there is nothing to resume in {place}, so it starts afresh"))
+        }
+        (true, false) => output::remark("note", format!("carrying on from {place}")),
+        (false, _) => {}
     }
     let training = experiment.train(Bar::new().observer())?;
-    files.out.iter().try_for_each(|path| training.predictor().save(path))?;
-    print(training.report())?;
-    files.report.iter().try_for_each(|path| training.save_page(path))
+    training.predictor().save(out)?;
+    checkpoints.remove()?;
+    Ok(training)
 }
 
 /// Takes every flag apart by name, so that the compiler finds one that is left unused.

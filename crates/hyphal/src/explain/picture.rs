@@ -50,7 +50,7 @@ struct Line {
 /// Short, and without the characters that XML forbids.
 fn label(text: &str, longest: usize) -> String {
     let mut letters = text.chars().map(|letter| {
-        if letter.is_control() || letter >= '\u{fffe}' && letter <= '\u{ffff}' { ' ' } else { letter }
+        if letter.is_control() || ('\u{fffe}'..='\u{ffff}').contains(&letter) { ' ' } else { letter }
     });
     let short: String = letters.by_ref().take(longest).collect();
     if letters.next().is_some() { short + "…" } else { short }

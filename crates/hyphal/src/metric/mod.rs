@@ -22,8 +22,8 @@ use serde::{Serialize, Serializer};
 
 use confusion::Confusion;
 
-/// The greatest K of `hits@K` and `recall@K`.
-const MOST_RANK: usize = 10_000;
+/// The greatest K of `hits@K` and `recall@K`, and the longest list of recommendations.
+pub(crate) const MOST_RANK: usize = 10_000;
 
 /// A way to score predictions. Over several target columns, it is the mean of the columns' scores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -142,7 +142,7 @@ pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
         .map_err(|cause| Error::new(format!("save {}", path.display()), cause.to_string()))
 }
 
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // Made like any other file, so that it gets the user's usual permissions rather than a temporary file's.
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;

@@ -163,7 +163,7 @@ fn read(path: &Path, digest: u32) -> Result<(Header, BTreeMap<String, Tensor>)> 
     let (header, tensors): (Header, Vec<_>) = store::read(path)?;
     if header.digest != digest {
         let cause = "it was made with other data, other settings or another version of hyphal; \
-                     repeat the interrupted command, or leave out --resume to start afresh";
+                     repeat the interrupted command, or remove its folder to start afresh";
         return Err(failure(path, cause));
     }
     Ok((header, tensors.into_iter().collect()))

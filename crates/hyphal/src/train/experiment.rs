@@ -10,11 +10,11 @@ use super::baseline::{self, Scores};
 use super::candidate::{Candidate, Chooser, MLP, Start};
 use super::checkpoint::Shelf;
 use super::division::{Division, Held, Plan};
-use super::fine_tuning::Saved;
 use super::outcome::Outcome;
 use super::sets::Sets;
 use super::state::Learnt;
 use super::{Checkpoints, Choice, Fit, Options, Progress, Report, Trained, Trainer, Training};
+use crate::Predictor;
 use crate::report::Exhibit;
 use crate::task::{Kind, Task};
 
@@ -67,7 +67,7 @@ impl Experiment {
         )
     }
 
-    pub(super) fn settle(dataset: Dataset, options: &Options, saved: Option<Saved>) -> Result<Self> {
+    pub(super) fn settle(dataset: Dataset, options: &Options, saved: Option<&Predictor>) -> Result<Self> {
         let mut notes = Vec::new();
         let task = task(&dataset, options, &mut notes)?;
         let repeats = options.runs.unwrap_or(1);
@@ -78,7 +78,7 @@ impl Experiment {
         let first = plan.division(&dataset, 0)?;
         let chooser = Chooser::new(&first, &task, options)?;
         let candidates = match saved {
-            Some(saved) => vec![saved.candidate(&task, options, &mut notes)?],
+            Some(saved) => vec![Candidate::from_saved(saved, &task, options, &mut notes)?],
             None => chooser.candidates(&mut notes)?,
         };
         let has_mlp = options.no_baselines || candidates.iter().any(Candidate::is_graphless);

@@ -1,36 +1,40 @@
 //! Training on from a saved model.
 
-use hyphal_core::{Error, Parameters, Result};
-use hyphal_data::{Dataset, Targets};
+use hyphal_core::{Parameters, Result};
+use hyphal_data::Dataset;
 use hyphal_nn::model::{Recipe, Settings};
 
 use super::candidate::{Candidate, Start};
 use super::options::no_effect;
 use super::{Experiment, Options, Trained};
-use crate::task::{Kind, PAIR_HEAD, Task};
+use crate::Predictor;
+use crate::task::{PAIR_HEAD, Task};
 
-/// A saved model, and what it predicted.
-pub(super) struct Saved<'a> {
-    pub(super) trained: &'a Trained,
-    pub(super) kind: Kind,
-    /// Whether the new data has the same classes or columns to predict.
-    pub(super) same_targets: bool,
+impl Experiment {
+    /// An experiment that starts from a saved model: its preprocessing, its architecture and its weights. Of an
+    /// ensemble it takes the first member. `dataset` comes from [`Predictor::open`], and may have other targets.
+    pub fn fine_tuning(model: &Predictor, dataset: &Dataset, options: &Options) -> Result<Self> {
+        check(options)?;
+        Self::settle(model.members()[0].preprocessing.apply(dataset)?, options, Some(model))
+    }
 }
 
-impl Saved<'_> {
+impl Candidate {
     /// The saved network with its weights, less those of the outputs if it now predicts something else.
-    pub(super) fn candidate(
-        &self,
+    pub(super) fn from_saved(
+        model: &Predictor,
         task: &Task,
         options: &Options,
         notes: &mut Vec<String>,
     ) -> Result<Candidate> {
-        let Trained { network, parameters: saved, scaling, pairing, .. } = self.trained;
+        let Trained { network, parameters: saved, scaling, pairing, .. } = &model.members()[0];
         let mut own = Recipe::new(network.name(), task.problem())?;
         own.overlap = pairing.map_or(own.overlap, |pairing| pairing.overlap);
         own.normalize_rows = false;
         let recipe = options.recipe(own, task.prediction())?;
-        let same_outputs = self.kind == task.kind() && self.same_targets && *pairing == task.pairing(&recipe);
+        let targets = (task.kind(), task.targets().kind(), task.targets().names());
+        let same_outputs = (model.kind(), model.target_kind(), model.names()) == targets
+            && *pairing == task.pairing(&recipe);
         let outputs = [network.output_path(), PAIR_HEAD.into()].map(|path| path + ".");
         let parameters = Parameters::new(0);
         for (name, value) in saved.entries() {
@@ -43,7 +47,8 @@ impl Saved<'_> {
         } else {
             ", but for those of the outputs, since it predicted something else"
         };
-        notes.push(format!("starting from the weights of the saved {}{part}", network.name()));
+        let which = if model.members().len() > 1 { "ensemble's first" } else { "saved" };
+        notes.push(format!("starting from the weights of the {which} {}{part}", network.name()));
         notes.push(
             "the scores are too good if the saved model was trained on rows that are held out here".into(),
         );

@@ -109,7 +109,7 @@ impl HeldOut {
         Ok(Self {
             answers: Answers::of_links(positives.len(), negatives.len())?,
             source: Source::Whole {
-                batch: Batch::of_links(graph, pairing, positives, negatives)?,
+                batch: Box::new(Batch::of_links(graph, pairing, positives, negatives)?),
                 rows: None,
             },
             links: Some(HeldLinks {

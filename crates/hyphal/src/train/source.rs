@@ -21,7 +21,7 @@ pub(super) struct Batch {
 #[derive(Clone)]
 pub(super) enum Source {
     /// One graph, all at once. If there are `rows`, only those nodes keep their targets.
-    Whole { batch: Batch, rows: Option<Tensor> },
+    Whole { batch: Box<Batch>, rows: Option<Tensor> },
     /// Many graphs, some at a time.
     Graphs(Box<Batches>),
     /// Training links, some at a time.
@@ -73,7 +73,7 @@ impl Source {
             return Ok(Self::Graphs(Box::new(Batches::new(dataset, ids, batch_size)?)));
         }
         let targets = answers.spread_over(dataset.graph().node_count())?;
-        let batch = Batch { input: dataset.input(), pairs: None, targets };
+        let batch = Box::new(Batch { input: dataset.input(), pairs: None, targets });
         Ok(Self::Whole { batch, rows: Some(Tensor::new(ids.to_vec(), &[ids.len()])?) })
     }
 
@@ -86,7 +86,7 @@ impl Source {
     ) -> Result<Self> {
         let pairs = Some(pairing.edges(dataset, rows)?);
         Ok(Self::Whole {
-            batch: Batch { input: dataset.input(), pairs, targets: answers.values().clone() },
+            batch: Box::new(Batch { input: dataset.input(), pairs, targets: answers.values().clone() }),
             rows: None,
         })
     }

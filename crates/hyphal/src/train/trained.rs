@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hyphal_core::{Error, Input, Layer, Parameters, Result, Scope, Tensor};
+use hyphal_core::{Input, Layer, Parameters, Result, Scope, Tensor};
 use hyphal_data::{Dataset, LinkGraph, Preprocessing};
 use hyphal_nn::model::{Model, ModelConfig};
 
@@ -77,8 +77,6 @@ impl Training {
 
     /// Writes the [`page`](Self::page), whole or not at all.
     pub fn save_page(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        store::write_whole(path, self.page()?.as_bytes())
-            .map_err(|cause| Error::new(format!("save {}", path.display()), cause.to_string()))
+        store::save_text(path.as_ref(), &self.page()?)
     }
 }

@@ -7,6 +7,7 @@ use crate::data_flags::READINGS;
 
 const TOY: &str = "TOY --model gat --epochs 6 --no-baselines";
 const SIZE: &str = "molecules.csv --smiles smiles --target size --model gin --epochs 2 --no-baselines";
+const POLAR: &str = "molecules.csv --smiles smiles --target polar --model gin --epochs 2 --no-baselines";
 
 /// A command line, and a flag with its value that must change the outcome.
 const CHANGES: &[(&str, &str, &str)] = &[
@@ -43,6 +44,11 @@ const CHANGES: &[(&str, &str, &str)] = &[
     ("cluster:12 --epochs 1 --layers 1 --no-baselines", "split", "'random'"),
     ("TOY --epochs 2 --no-baselines", "ignore", "'node_attributes'"),
     (SIZE, "metric", "'mae'"),
+    ("rings.csv --target size --model gin --epochs 1 --no-baselines", "split", "'scaffold'"),
+    ("ring.csv --model gcn --epochs 1 --no-baselines", "no-overlap", "true"),
+    ("ring.csv --model gcn --epochs 1 --no-baselines", "batch-size", "5"),
+    ("ring.csv --model gcn --epochs 1 --no-baselines", "metric", "'recall@3'"),
+    (POLAR, "class-weights", "'balanced'"),
     (SIZE, "target", "'polar'"),
     (SIZE, "split-column", "'part'"),
     (SIZE, "atom-features", "'type'"),
@@ -64,8 +70,15 @@ const SAME_RESULT: &[(&str, &[&str], &str)] = &[
     ("task", &["graph"], "node"),
 ];
 
+const TESTED_ELSEWHERE: [&str; 6] = ["config", "json", "out", "report", "resume", "init"];
+
 fn assert_each_changes_the_run(changes: &[(&str, &str, &str)]) {
     let folder = Folder::new();
+    let rings =
+        (1..13).flat_map(|size| ["", "O"].map(|end| format!("C1{}C1{end},{size}.5\n", "C".repeat(size))));
+    folder.write("rings.csv", format!("smiles,size\n{}", String::from_iter(rings)));
+    let ring = (0..40).map(|link| format!("n{},n{}\n", link / 2, (link / 2 + 1 + link % 2) % 20));
+    folder.write("ring.csv", format!("source,destination\n{}", String::from_iter(ring)));
     for (base, name, value) in changes {
         let flag = if *value == "true" {
             format!("--{name}")
@@ -88,7 +101,7 @@ fn the_tables_here_cover_every_flag() {
     let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
     let changes = CHANGES.iter().chain(CHANGES_ON_CORA).map(|&(_, name, _)| name);
     let changes = changes.chain(READINGS.iter().map(|&(_, name, ..)| name));
-    let covered = changes.chain(SAME_RESULT.iter().map(|&(name, ..)| name)).chain(["config", "json", "out"]);
+    let covered = changes.chain(SAME_RESULT.iter().map(|&(name, ..)| name)).chain(TESTED_ELSEWHERE);
     assert_eq!(flags.collect::<BTreeSet<_>>(), covered.collect());
 }
 
@@ -122,7 +135,10 @@ fn the_other_flags_are_honoured_or_refused() {
 #[test]
 fn a_setting_that_could_have_no_effect_or_is_out_of_range_is_an_error() {
     let folder = Folder::new();
-    let cases: [(&str, &[&str]); 21] = [
+    let cases: [(&str, &[&str]); 24] = [
+        ("TOY --no-overlap", &["no-overlap", "no effect"]),
+        ("molecules.csv --smiles smiles --target size --class-weights root", &["class-weights", "no effect"]),
+        ("TOY --split scaffold", &["SMILES"]),
         ("molecules.csv --split-column part --folds 3", &["--split-column", "no effect"]),
         ("TOY --model gcn --heads 2", &["heads", "no effect"]),
         ("TOY --model gat --output-heads 2", &["output-heads", "no effect"]),

@@ -1,6 +1,8 @@
 //! An interrupted training carries on to the same bits.
 
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::process::Stdio;
 use std::time::Duration;
 
 use hyphal::Result;
@@ -71,8 +73,31 @@ fn checkpoints_that_are_of_something_else_or_damaged_are_refused() -> Result<()>
         assert_says(experiment(seed, rate).unwrap_err(), &["other data, other settings"]);
     }
     let file = "checkpoints/1-sage.checkpoint";
-    let whole = std::fs::read(folder.path(file)).unwrap();
+    let whole = fs::read(folder.path(file)).unwrap();
     folder.write(file, &whole[..whole.len() - 1]);
     assert_says(experiment(0, 0.01).unwrap_err(), &["1-sage.checkpoint", "cut off"]);
     Ok(())
+}
+
+#[test]
+fn a_killed_command_resumes_to_the_same_model_file() {
+    let (folder, line) = (Folder::new(), "train TOY --model gcn --epochs 20 --runs 8 --no-baselines");
+    let mut killed = folder.command(&format!("{line} --out model")).stderr(Stdio::null()).spawn().unwrap();
+    while !folder.path("model.checkpoints/1-gcn.checkpoint").exists() {
+        assert!(killed.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    folder.refuses(&format!("{line} --out model --resume --seed 1"), 1, &["other settings"]);
+    folder.refuses(&format!("{line} --out model"), 1, &["model.checkpoints", "--resume"]);
+    folder.refuses(&format!("{line} --resume"), 2, &["--out"]);
+
+    assert_says(
+        folder.run(&format!("{line} --out model --resume"), 0).1,
+        &["carrying on from model.checkpoints"],
+    );
+    folder.run(&format!("{line} --out unbroken"), 0);
+    assert!(fs::read(folder.path("model")).unwrap() == fs::read(folder.path("unbroken")).unwrap());
+    assert!(!folder.path("unbroken.checkpoints").exists());
 }

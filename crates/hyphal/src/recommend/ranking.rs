@@ -5,6 +5,7 @@ use hyphal_data::LinkGraph;
 use hyphal_nn::LinkHead;
 use rayon::prelude::*;
 
+use super::NOT_OF_LINKS;
 use crate::task::Pairing;
 
 /// With no more destinations than this, all are scored in full.
@@ -15,8 +16,6 @@ const FEWEST_SHORTLISTED: usize = 100;
 /// What a block of sources may hold at once: products of vectors, and pairs that are scored in full.
 const MOST_PRODUCTS: usize = 1 << 23;
 const MOST_PAIRS: usize = 1 << 18;
-
-const NOT_OF_LINKS: &str = "the model was not trained on links; train one with --task link";
 
 /// A link that a graph lacks.
 #[derive(Clone, Copy, Debug, PartialEq)]
