@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use hyphal_core::{Graph, Input};
 
-use crate::encode::Fields;
+use crate::encode::{Fields, Structure};
 use crate::error::{ensure, error};
 use crate::{Features, Level, Preprocessing, ReadOptions, Result, Split, Targets, Transform, UNLABELLED};
 pub use builder::DatasetBuilder;
@@ -101,6 +101,11 @@ impl Dataset {
     /// Whether the nodes came with features. If not, theirs are made from the edges.
     pub fn has_node_features(&self) -> bool {
         self.given.is_some() || !self.fields.nodes.is_empty()
+    }
+
+    /// Whether some of the nodes' features are made from the edges, as degrees are.
+    pub fn has_structural_features(&self) -> bool {
+        self.preprocessing.structure.is_some_and(|structure| structure != Structure::Constant)
     }
 
     /// The user's id for each node.

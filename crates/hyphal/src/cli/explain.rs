@@ -45,6 +45,7 @@ enum MethodName {
     Gnnexplainer,
     Attention,
     Influence,
+    Occlusion,
 }
 
 pub fn run(
@@ -64,6 +65,7 @@ pub fn run(
         MethodName::Gnnexplainer => Method::GnnExplainer,
         MethodName::Attention => Method::Attention,
         MethodName::Influence => Method::Influence,
+        MethodName::Occlusion => Method::Occlusion,
     };
     let explainer =
         output.into_iter().fold(Explainer::new(&predictor).method(method).top(top), Explainer::output);
@@ -84,7 +86,7 @@ fn describe(Explanation { subject, output, value, fidelity, features, .. }: &Exp
     let shown = features
         .iter()
         .take(FEATURES_SHOWN)
-        .map(|feature| format!("{:?} {:.4}", feature.name, feature.importance));
+        .map(|feature| format!("{:?} {:.4}", feature.name, feature.effect));
     if !features.is_empty() {
         output::remark(
             "note",

@@ -42,8 +42,11 @@ pub struct EdgeImportance {
     pub source: String,
     /// Where it ends.
     pub destination: String,
-    /// See [`Method`].
+    /// The size of the effect; see [`Method`].
     pub importance: f32,
+    /// Under integrated gradients and occlusion, it is negative for what speaks against the prediction, or lowers a
+    /// quantity.
+    pub effect: f32,
 }
 
 /// A feature or a node.
@@ -52,8 +55,11 @@ pub struct EdgeImportance {
 pub struct Importance {
     /// The feature's name, or the node's id.
     pub name: String,
-    /// See [`Method`].
+    /// The size of the effect; see [`Method`].
     pub importance: f32,
+    /// Under integrated gradients and occlusion, it is negative for what speaks against the prediction, or lowers a
+    /// quantity.
+    pub effect: f32,
 }
 
 /// How far the prediction's probability falls, or its quantity moves, when edges are taken out of the graph.
@@ -72,9 +78,14 @@ impl Explanation {
     /// The edges, as `hyphal explain` prints them.
     pub fn table(&self) -> Table {
         let row = |edge: &EdgeImportance| {
-            vec![edge.source.as_str().into(), edge.destination.as_str().into(), edge.importance.into()]
+            vec![
+                edge.source.as_str().into(),
+                edge.destination.as_str().into(),
+                edge.importance.into(),
+                edge.effect.into(),
+            ]
         };
-        Table::new(["source", "destination", "importance"], self.edges.iter().map(row).collect())
+        Table::new(["source", "destination", "importance", "effect"], self.edges.iter().map(row).collect())
     }
 
     /// An SVG picture of the molecule, or of the most important edges, beside the most important features.

@@ -17,6 +17,7 @@ pub(super) type Pair = (u32, u32);
 pub(super) struct Field<'a> {
     predictor: &'a Predictor,
     member: &'a Trained,
+    dataset: &'a Dataset,
     model: Model,
     subject: Subject,
     /// The dataset's node for each of the input's. A node that is explained is the first, and the nearest follow.
@@ -26,6 +27,10 @@ pub(super) struct Field<'a> {
     pub(super) pairs: Vec<Pair>,
     /// For each of the input's edges, its place among the pairs, or their count if it is a loop or only adds to a degree.
     pair_of_edge: Vec<u32>,
+}
+
+fn pair(from: u32, to: u32, directed: bool) -> Pair {
+    if directed { (from, to) } else { (from.min(to), from.max(to)) }
 }
 
 fn indices(values: Vec<u32>) -> Result<Tensor> {
@@ -38,7 +43,7 @@ impl<'a> Field<'a> {
     pub(super) fn new(
         predictor: &'a Predictor,
         member: &'a Trained,
-        dataset: &Dataset,
+        dataset: &'a Dataset,
         subject: Subject,
     ) -> Result<Self> {
         let (model, whole) = (member.network.build()?, dataset.input());
@@ -73,7 +78,7 @@ impl<'a> Field<'a> {
         for (&to, at) in nodes.iter().zip(0_u32..) {
             for &edge in &incoming[to as usize] {
                 let from = sources[edge as usize];
-                let pair = if directed { (from, to) } else { (from.min(to), from.max(to)) };
+                let pair = pair(from, to, directed);
                 pair_of_edge.push(pair);
                 if (at as usize) < heard && from != to {
                     place_of_pair.entry(pair).or_insert_with(|| {
@@ -90,7 +95,7 @@ impl<'a> Field<'a> {
         let pair_of_edge = pair_of_edge.iter().map(place).collect();
         let rows = nodes.iter().chain(ends.0.contains(&stand_in).then(|| &nodes[0])).copied().collect();
         let input = part(&whole, rows, edges, ends)?;
-        Ok(Self { predictor, member, model, subject, nodes, input, pairs, pair_of_edge })
+        Ok(Self { predictor, member, dataset, model, subject, nodes, input, pairs, pair_of_edge })
     }
 
     /// The model's outputs for the subject, as one row.
@@ -155,9 +160,25 @@ impl<'a> Field<'a> {
         matches!(self.subject, Subject::Graph(_))
     }
 
-    /// The input with the pairs that `keep` refuses taken out of the graph.
-    pub(super) fn retaining(&self, keep: impl Fn(Pair) -> bool) -> Result<Input> {
-        self.reduced(self.input.nodes().rows(), |pair| self.pairs.get(pair).is_none_or(|&pair| keep(pair)))
+    /// The input with some of the pairs taken out of the graph, and any features that edges give made anew.
+    pub(super) fn without(&self, is_gone: impl Fn(Pair) -> bool) -> Result<Input> {
+        if !self.dataset.has_structural_features() {
+            let stays = |place| self.pairs.get(place).is_none_or(|&pair| !is_gone(pair));
+            return self.reduced(self.input.nodes().rows(), stays);
+        }
+        let (directed, mut gone) = (self.dataset.is_directed(), self.pairs.clone());
+        gone.retain(|&pair| is_gone(pair));
+        gone.sort_unstable();
+        let rest =
+            self.dataset.retain_edges(|from, to| gone.binary_search(&pair(from, to, directed)).is_err())?;
+        Ok(Field::new(self.predictor, self.member, &rest, self.subject)?.input)
+    }
+
+    /// The edges and nodes that [`Self::without`] goes through.
+    pub(super) fn cost_of_removal(&self) -> usize {
+        let graph =
+            if self.dataset.has_structural_features() { self.dataset.graph() } else { self.input.graph() };
+        graph.edge_count() + graph.node_count()
     }
 
     /// The input with only its first `nodes` nodes, and those edges between them whose pair's place `keep` accepts.

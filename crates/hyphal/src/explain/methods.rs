@@ -15,6 +15,9 @@ const SIZE_COST: f32 = 0.005;
 const ENTROPY_COST: f32 = 0.1;
 /// Logits are scaled down to this much evidence. A surer model's loss is flat, and would let its reasons be masked.
 const SUREST_EVIDENCE: f64 = 3.0;
+/// Occlusion goes through about this many edges and nodes in all, but tries at least so many pairs.
+const OCCLUSION_WORK: usize = 10_000_000;
+const FEWEST_OCCLUSIONS: usize = 30;
 
 /// A number for each edge or feature: 1 leaves it as it is, and 0 silences it.
 pub(super) struct Factors<'a> {
@@ -104,6 +107,26 @@ pub(super) fn influence(
         sums.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += slope.abs());
     }
     Ok(sums)
+}
+
+/// How far the evidence for `output` moves when each pair is taken out. If there are too many to try, the most
+/// influential are, and the rest get 0. Returns how many were tried too.
+pub(super) fn occlusion(field: &Field, output: usize) -> Result<(Vec<f32>, usize)> {
+    let (count, most) =
+        (field.pairs.len(), (OCCLUSION_WORK / field.cost_of_removal()).max(FEWEST_OCCLUSIONS));
+    let mut tried = Vec::from_iter(0..count);
+    if count > most {
+        let slopes =
+            influence(field, &Tensor::new(vec![1.0_f32; count], &[count])?, &|gates| field.gated(gates))?;
+        tried.sort_by(|&a, &b| slopes[b].total_cmp(&slopes[a]));
+        tried.truncate(most);
+    }
+    let (whole, mut moves) = (field.evidence(&field.input, output)?.item()?, vec![0.0; count]);
+    for &place in &tried {
+        let rest = field.without(|pair| pair == field.pairs[place])?;
+        moves[place] = (whole - field.evidence(&rest, output)?.item()?) as f32;
+    }
+    Ok((moves, tried.len()))
 }
 
 /// The attention that reaches the prediction through each pair, as the mean over the layers.

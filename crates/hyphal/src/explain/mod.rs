@@ -40,8 +40,7 @@ const MOST_FEATURE_VALUES: usize = 4_000_000;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Method {
-    /// Each edge's or feature's share of the evidence, which is negative if it speaks against the prediction
-    /// (Sundararajan et al. 2017).
+    /// Each edge's or feature's share of the evidence (Sundararajan et al. 2017).
     #[default]
     IntegratedGradients,
     /// The smallest soft mask, from 0 to 1, that keeps the prediction (Ying et al. 2019).
@@ -51,6 +50,15 @@ pub enum Method {
     Attention,
     /// The share of the sum of the absolute slopes of all outputs, for nodes too (Xu et al. 2018).
     Influence,
+    /// How far the evidence moves when the edge is taken out. It alone counts the edge's part in features such as
+    /// degrees. Features get their integrated gradients.
+    Occlusion,
+}
+
+impl Method {
+    fn is_signed(self) -> bool {
+        matches!(self, Self::IntegratedGradients | Self::Occlusion)
+    }
 }
 
 /// Whose prediction is explained, by its index in the dataset.
@@ -89,6 +97,14 @@ fn add<K: Ord>(sums: &mut BTreeMap<K, f32>, keys: impl IntoIterator<Item = K>, v
 fn shares(values: Vec<f32>) -> Vec<f32> {
     let total = values.iter().map(|&value| f64::from(value)).sum::<f64>().max(f64::MIN_POSITIVE);
     values.into_iter().map(|value| (f64::from(value) / total) as f32).collect()
+}
+
+/// Scaled by `factor`, and the greatest in size first.
+fn ranked<K>(sums: BTreeMap<K, f32>, factor: f32) -> Vec<(K, f32)> {
+    // Adding zero turns -0 into 0.
+    let mut ranked = Vec::from_iter(sums.into_iter().map(|(key, sum)| (key, sum * factor + 0.0)));
+    ranked.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    ranked
 }
 
 fn refuse(cause: impl Into<String>) -> Error {
@@ -133,7 +149,7 @@ impl<'a> Explainer<'a> {
         let values_with = |keep: &dyn Fn(Pair) -> bool| {
             let mut means = vec![0.0; predictor.names().len()];
             for field in &fields {
-                let values = field.values(&field.retaining(keep)?)?;
+                let values = field.values(&field.without(|pair| !keep(pair))?)?;
                 means.iter_mut().zip(values).for_each(|(mean, value)| *mean += value / count);
             }
             Ok::<_, Error>(means)
@@ -142,14 +158,18 @@ impl<'a> Explainer<'a> {
         let output = self.choose_output(&values)?;
         // What speaks for a label that is predicted absent is what lowers its logit.
         let is_denied = predictor.target_kind() == TargetKind::Labels && values[output] < 0.5;
-        let sign = if is_denied && self.method == Method::IntegratedGradients { -1.0 } else { 1.0 };
+        let sign = if is_denied && self.method.is_signed() { -1.0 } else { 1.0 };
 
         let mut tally = Tally { warnings: datasets[0].warnings().to_vec(), ..Tally::default() };
         for (field, dataset) in fields.iter().zip(&datasets) {
-            add(&mut tally.edges, field.pairs.iter().copied(), self.of_edges(field, output)?);
+            add(
+                &mut tally.edges,
+                field.pairs.iter().copied(),
+                self.of_edges(field, output, &mut tally.warnings)?,
+            );
             self.add_features(field, dataset, output, &mut tally)?;
         }
-        let edges = self.ranked(tally.edges, sign / count);
+        let edges = ranked(tally.edges, sign / count);
         if edges.is_empty() {
             tally
                 .warnings
@@ -158,13 +178,8 @@ impl<'a> Explainer<'a> {
         let top: Vec<Pair> = edges.iter().take(self.top).map(|&(pair, _)| pair).collect();
         let fall = |others: Vec<f32>| match values[output] - others[output] {
             change if predictor.target_kind() == TargetKind::Numbers => change.abs(),
-            change => {
-                if is_denied {
-                    -change
-                } else {
-                    change
-                }
-            }
+            change if is_denied => -change,
+            change => change,
         };
         let fidelity = Fidelity {
             edges: top.len(),
@@ -177,11 +192,13 @@ impl<'a> Explainer<'a> {
         let first = dataset.graph().member_offsets()
             [if let Subject::Graph(graph) = subject { graph as usize } else { 0 }];
         let name = |node: u32| if atoms.is_some() { (node - first).to_string() } else { id(node) };
-        let importance = |(name, importance)| Importance { name, importance };
-        let edge = |&((from, to), importance): &(Pair, f32)| EdgeImportance {
+        let importance =
+            |(name, effect): (String, f32)| Importance { name, importance: effect.abs(), effect };
+        let edge = |&((from, to), effect): &(Pair, f32)| EdgeImportance {
             source: name(from),
             destination: name(to),
-            importance,
+            importance: effect.abs(),
+            effect,
         };
         Ok(Explanation {
             subject: match subject {
@@ -193,14 +210,12 @@ impl<'a> Explainer<'a> {
             value: values[output],
             fidelity,
             edges: edges.iter().map(edge).collect(),
-            features: self
-                .ranked(tally.features, sign / count)
+            features: ranked(tally.features, sign / count)
                 .into_iter()
                 .filter(|(_, value)| *value != 0.0)
                 .map(importance)
                 .collect(),
-            nodes: self
-                .ranked(tally.nodes, 1.0 / count)
+            nodes: ranked(tally.nodes, 1.0 / count)
                 .into_iter()
                 .map(|(node, value)| importance((name(node), value)))
                 .collect(),
@@ -242,23 +257,20 @@ impl<'a> Explainer<'a> {
         chosen.ok_or_else(|| refuse(format!("give --output one of {names:?}")))
     }
 
-    /// Scaled by `factor`, and the most important first. A quantity is moved as much by a negative share.
-    fn ranked<K>(&self, sums: BTreeMap<K, f32>, factor: f32) -> Vec<(K, f32)> {
-        let size = |value: f32| {
-            if self.predictor.target_kind() == TargetKind::Numbers { value.abs() } else { value }
-        };
-        let mut ranked = Vec::from_iter(sums.into_iter().map(|(key, sum)| (key, sum * factor + 0.0)));
-        ranked.sort_by(|a, b| size(b.1).total_cmp(&size(a.1)));
-        ranked
-    }
-
-    fn of_edges(&self, field: &Field, output: usize) -> Result<Vec<f32>> {
+    fn of_edges(&self, field: &Field, output: usize, warnings: &mut Vec<String>) -> Result<Vec<f32>> {
         let factors = Factors { field, count: field.pairs.len(), input: &|gates| field.gated(gates) };
         match self.method {
             Method::Attention => methods::attention(field),
             _ if factors.count == 0 => Ok(Vec::new()),
             Method::IntegratedGradients => factors.integrated_gradients(output),
             Method::GnnExplainer => factors.learn_mask(output),
+            Method::Occlusion => {
+                let (moves, tried) = methods::occlusion(field, output)?;
+                let warning =
+                    format!("only the {tried} most influential of the {} edges were tried", moves.len());
+                warnings.extend((tried < moves.len() && !warnings.contains(&warning)).then_some(warning));
+                Ok(moves)
+            }
             Method::Influence => {
                 methods::influence(field, &Tensor::full(1.0, &[factors.count], DType::F32)?, factors.input)
                     .map(shares)
@@ -274,11 +286,7 @@ impl<'a> Explainer<'a> {
         if let Some(counts) = dataset.node_features().cardinalities() {
             let falls = occlusions(field, dataset, counts, output)?;
             let sizes = || shares(falls.iter().map(|fall| fall.abs()).collect());
-            add(
-                &mut tally.features,
-                names,
-                if self.method == Method::IntegratedGradients { falls } else { sizes() },
-            );
+            add(&mut tally.features, names, if self.method.is_signed() { falls } else { sizes() });
             return Ok(());
         }
         let (all, most) = (field.input.nodes().rows(), (MOST_FEATURE_VALUES / width).max(1));
@@ -291,7 +299,7 @@ impl<'a> Explainer<'a> {
         let factors =
             Factors { field, count: width, input: &|factors| Ok(input.with_nodes(dense.mul(factors)?)) };
         let values = match self.method {
-            Method::IntegratedGradients => factors.integrated_gradients(output)?,
+            Method::IntegratedGradients | Method::Occlusion => factors.integrated_gradients(output)?,
             Method::GnnExplainer => {
                 let (mask, values) = (factors.learn_mask(output)?, dense.to_vec::<f32>()?);
                 let occurs =

@@ -156,8 +156,8 @@ impl Picture {
         let bars = features.iter().map(|feature| {
             (
                 label(&feature.name, LONGEST_LABEL),
-                feature.importance,
-                LONGEST_BAR * feature.importance.abs() / most_of_features,
+                feature.effect,
+                LONGEST_BAR * feature.importance / most_of_features,
             )
         });
         let values = context! {

@@ -63,16 +63,19 @@ fn auc(explanation: &Explanation) -> f64 {
 fn a_planted_motif_is_found() {
     let model = train(&planted(200), "gin", 15);
     let data = planted(216);
-    for method in [Method::IntegratedGradients, Method::GnnExplainer] {
+    for method in [Method::IntegratedGradients, Method::GnnExplainer, Method::Occlusion] {
         let explainer = Explainer::new(&model).method(method).top(5);
         let found: Vec<_> = (201..216)
             .step_by(2)
             .map(|graph| explainer.explain(&data, Subject::Graph(graph)).unwrap())
             .collect();
         let mean = |of: fn(&Explanation) -> f64| found.iter().map(of).sum::<f64>() / found.len() as f64;
-        println!("{method:?}: AUC {}, fidelity {}", mean(auc), mean(|one| one.fidelity.plus.into()));
         assert!(found.iter().all(|explanation| explanation.output == "ring"));
-        assert!(mean(auc) >= 0.9 && mean(|one| one.fidelity.plus.into()) > 0.3, "{method:?}");
+        assert!(
+            mean(auc) >= 0.9 && mean(|one| one.fidelity.plus.into()) > 0.3,
+            "{method:?}: AUC {}",
+            mean(auc)
+        );
     }
 }
 
@@ -100,7 +103,7 @@ fn the_neighbourhood_alone_gives_the_prediction_and_gradients_add_up_to_it() {
             );
             assert_eq!(explanation.fidelity.minus, 0.0);
             // For a mean, silencing all edges is taking them out.
-            let total: f32 = explanation.edges.iter().map(|edge| edge.importance).sum();
+            let total: f32 = explanation.edges.iter().map(|edge| edge.effect).sum();
             let plus = explanation.fidelity.plus;
             assert!(
                 name != "sage" || (plus > 0.0 && (total.abs() - plus).abs() < 0.02),
@@ -140,7 +143,7 @@ fn the_command_names_edges_and_features_and_draws_them() {
         folder
             .run(&format!("{line} --node <b>& --picture why.svg"), 0)
             .0
-            .starts_with("source,destination,importance\n")
+            .starts_with("source,destination,importance,effect\n")
     );
     let picture = fs::read_to_string(folder.path("why.svg")).unwrap();
     assert!(picture.contains("&lt;b&gt;&amp;") && !picture.contains("<b>"));
@@ -169,4 +172,21 @@ fn a_molecule_is_explained_by_its_bonds() {
     assert!(fs::read_to_string(folder.path("why.svg")).unwrap().contains(">O<"));
     assert!(folder.run("explain model new.csv --graph C --picture why.svg", 0).1.contains("no edge"));
     folder.refuses("explain model new.csv --graph 0", 1, &["not a valid SMILES"]);
+}
+
+#[test]
+fn occlusion_counts_an_edge_through_the_degrees_too() {
+    let folder = teams();
+    let data = "edges.csv --nodes people.csv";
+    folder.run(&format!("train {data} --target age --ignore town,team,amount --model gcn --epochs 3 --no-baselines --out model"), 0);
+    let explanation = folder.json(&format!("explain model {data} --node p0 --method occlusion"));
+    let first = &explanation["edges"][0];
+    let [from, to] = ["source", "destination"].map(|end| first[end].as_str().unwrap());
+    let is_it = |row: &str| {
+        [format!("{from},{to},"), format!("{to},{from},")].iter().any(|ends| row.starts_with(ends))
+    };
+    folder.edit("edges.csv", |text| text.split_inclusive('\n').filter(|row| !is_it(row)).collect());
+    let fall = explanation["value"].as_f64().unwrap()
+        - folder.json(&format!("predict model {data}"))[0]["prediction"].as_f64().unwrap();
+    assert!(fall.abs() > 1e-3 && (fall - first["effect"].as_f64().unwrap()).abs() < 1e-4, "{fall}, {first}");
 }
