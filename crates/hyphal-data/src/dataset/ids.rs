@@ -21,12 +21,16 @@ struct Inner {
     sorted: OnceLock<Vec<u32>>,
 }
 
-/// An id's one spelling: with its accents composed, and without the `.0` that pandas gives a whole number in a column
-/// with gaps.
+/// An id's one spelling: with its accents composed, its spaces plain, and without the `.0` that pandas gives a whole
+/// number in a column with gaps.
 pub(crate) fn canonical(id: &str) -> Cow<'_, str> {
     let is_whole = |digits: &&str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     let id = id.strip_suffix(".0").filter(is_whole).unwrap_or(id);
-    if id.is_ascii() { id.into() } else { id.nfc().collect::<String>().into() }
+    if id.is_ascii() {
+        id.into()
+    } else {
+        id.nfc().map(|letter| if letter.is_whitespace() { ' ' } else { letter }).collect::<String>().into()
+    }
 }
 
 impl Ids {

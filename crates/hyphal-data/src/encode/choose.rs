@@ -60,6 +60,8 @@ pub(crate) fn fields_of(choice: Choice, options: &ReadOptions, remarks: &mut Rem
         let names = listed(numbers.iter().map(|field| &field.name));
         remarks.note(format!("{} {whose} columns are numbers, or yes or no: {names}", numbers.len()));
     }
+    // So that the order of the columns has no say in a model.
+    fields.sort_by_cached_key(|field| names::plain(&field.name));
     Ok(fields)
 }
 

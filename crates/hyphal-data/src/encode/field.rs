@@ -238,7 +238,9 @@ impl Field {
 /// A category's one spelling. pandas writes `7` as `7.0` in a column with gaps.
 pub(super) fn category(cell: &str) -> String {
     let whole = cell.strip_suffix(".0").filter(|digits| digits.parse::<i64>().is_ok());
-    folded(whole.unwrap_or(cell))
+    folded(
+        whole.or(cell.strip_suffix('.').filter(|word| word.ends_with(char::is_alphabetic))).unwrap_or(cell),
+    )
 }
 
 /// Runs of letters and digits. Chinese and Japanese have no spaces, so each of their characters is a word.

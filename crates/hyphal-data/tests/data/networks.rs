@@ -59,6 +59,12 @@ fn an_edge_table_as_people_save_it_gives_the_clean_result() {
 fn doubtful_ends_are_named() {
     warned(&open("ann,bob\ncy,di\n", ReadOptions::new()).unwrap(), &["taken as the header", "--header no"]);
     assert_eq!(ids(&open("ann,bob\ncy,di\n", ReadOptions::new().header(false)).unwrap()).len(), 4);
+    refused(open("target,amount\nann,2.5\nbob,0.5\n", ReadOptions::new()), &["\"amount\" has fractions"]);
+    let numbered: String = (0..12).map(|id| format!("{id},{}\n", id + 1)).collect();
+    warned(
+        &open(&format!("src,dst\n{numbered}#REF!,1\n"), ReadOptions::new()).unwrap(),
+        &["line 14:", "#REF!"],
+    );
     let wide = "who,whom,where\nann,bob,york\nbob,cy,york\n";
     refused(open(wide, ReadOptions::new()), &["--source and --destination", "\"where\""]);
     let named = open(wide, ReadOptions::new().source("whom").destination("where")).unwrap();
@@ -91,6 +97,21 @@ fn a_node_table_gives_the_order_the_features_and_the_target() {
         with_nodes(EDGES, PEOPLE, ReadOptions::new().target("left")),
         &["--target \"left\"", "\"churned\""],
     );
+}
+
+#[test]
+fn a_node_table_as_people_save_it_gives_the_clean_result() {
+    let (edges, people) =
+        ("src,dst\nA B,c\nc,d\n", "id,age,town\nA B,20,York\nc,30,Hull\nd,45,York\ne,5,Hull\n");
+    let forms = [
+        people.replace("A B", "A\u{a0}B"),
+        people.replace("20,York", "20,york."),
+        people.replace("town\n", "town\n,years,\n"),
+        format!("{people}Total,100,\n"),
+        "town,age,id\nYork,20,A B\nHull,30,c\nYork,45,d\nHull,5,e\n".into(),
+    ];
+    let read = |people: &str| contents(&with_nodes(edges, people, ReadOptions::new()).unwrap());
+    forms.iter().for_each(|form| assert_eq!(read(form), read(people), "{form}"));
 }
 
 #[test]

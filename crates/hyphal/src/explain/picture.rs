@@ -162,7 +162,7 @@ impl Picture {
         });
         let values = context! {
             subject => label(&explanation.subject, 2 * LONGEST_LABEL),
-            output => label(&explanation.output, LONGEST_LABEL),
+            output => label(&explanation.output, 2 * LONGEST_LABEL),
             value => explanation.value,
             method => Serde(explanation.method),
             fidelity => Serde(explanation.fidelity),

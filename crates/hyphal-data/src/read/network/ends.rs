@@ -181,6 +181,16 @@ pub(super) fn choose(table: &Table, options: &ReadOptions, remarks: &mut Remarks
             ));
         }
     };
+    let is_fraction = |cell: &String| is_number(cell) && cell.contains(['.', ',']) && !cell.ends_with(".0");
+    for at in ends.into_iter().filter(|&at| by_name.is_none() && !given.contains(&Some(at))) {
+        let cells = table.sample(at);
+        ensure!(
+            2 * cells.iter().filter(|cell| is_fraction(cell)).count() <= cells.len(),
+            "column {} has fractions, not ids: give --source and --destination from {}",
+            quoted(&header[at]),
+            listed(header)
+        );
+    }
     ensure!(
         ends[0] != ends[1],
         "the source and the destination are both column {}",

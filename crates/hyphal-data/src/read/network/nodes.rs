@@ -172,12 +172,12 @@ impl Nodes {
                 );
                 remarks.warn(listing.fault(node, cause));
             }
-            sheets.push(Sheet { rows: Some(rows), ..table.sheet });
+            sheets.push(table.into_sheet(rows));
         }
         if let Some(table) = graphs {
             let rows = table.rows(graph_ids.len(), remarks)?;
             check_graph_rows(&table.ids, &rows, &graph_ids, &offsets, remarks)?;
-            sheets.push(Sheet { rows: Some(rows), ..table.sheet });
+            sheets.push(table.into_sheet(rows));
         }
         let name = id_names.first().filter(|name| scope != Scope::Kind && !name.is_empty());
         let (ids, graph_ids) =
@@ -240,7 +240,8 @@ fn place_nodes(
             (_, Some(graphs)) => Some(graphs.cell(row)).filter(|graph| !graph.is_empty())?,
             (_, None) => "",
         };
-        (!id.is_empty()).then(|| census.node(within, id))
+        let is_total = row + 1 == ids.len() && is_total(id) && mentioned.kind_of(id).is_none();
+        (!id.is_empty() && !is_total).then(|| census.node(within, id))
     };
     let units = ids.cells().enumerate().map(|row| unit(row).unwrap_or(NO_ROW)).collect();
     let mut sheet = Sheet { lists, ..Sheet::new(origin, &place, columns) };
@@ -249,9 +250,29 @@ fn place_nodes(
     Ok(Placed { sheet, ids, units })
 }
 
+fn is_total(id: &str) -> bool {
+    ["total", "totals", "grandtotal", "sum"].contains(&&*names::plain(id))
+}
+
 impl Placed {
+    /// The sheet with these `rows`. What a skipped row holds, such as units, has no say in what a column is.
+    fn into_sheet(self, rows: Arc<[u32]>) -> Sheet {
+        let mut sheet = Sheet { rows: Some(rows), ..self.sheet };
+        if self.units.contains(&NO_ROW) {
+            let kept = Vec::from_iter(
+                self.units.iter().zip(0..).map(|(&unit, row)| if unit == NO_ROW { NO_ROW } else { row }),
+            );
+            sheet.columns.iter_mut().chain(&mut sheet.keys).for_each(|column| *column = column.select(&kept));
+        }
+        sheet
+    }
+
     fn why_skipped(&self, row: usize) -> &'static str {
-        if self.ids.cell(row).is_empty() { "it has no id" } else { "its graph or its kind is not known" }
+        match self.ids.cell(row) {
+            "" => "it has no id",
+            id if is_total(id) => "it is a total",
+            _ => "its graph or its kind is not known",
+        }
     }
 
     /// The row of each node or graph. A row may be repeated, but an id may not have two different ones.
@@ -330,7 +351,14 @@ fn check_spellings(
         return Err(fault);
     }
     let is_rounded = |id: &str| id.contains("E+") && id.parse::<f64>().is_ok();
+    let is_word = |id: &str| !is_blank(id) && !id.parse().is_ok_and(f64::is_finite);
+    let are_numbers = 10 * ids.iter().filter(|id| is_word(id)).count() <= ids.len();
     let doubts = [
+        find(
+            tabled,
+            &|id| are_numbers && is_word(id),
+            "is taken as a node, though nearly all others are numbers",
+        ),
         find(0, &is_rounded, "looks rounded by a spreadsheet, which may have made several ids the same"),
         find(tabled, &is_blank, "is taken as a node: leave the cell empty if it means that there is none"),
     ];
