@@ -8,6 +8,8 @@ use crate::error::{ensure, error};
 
 /// The most rows of a table. Each row of an edge table makes two edges, and those have 32-bit numbers.
 pub(crate) const MOST_ROWS: usize = 1_000_000_000;
+/// The nodes whose incoming edges are sorted together.
+const BLOCK: usize = 1 << 12;
 
 /// A count of nodes or edges as a 32-bit index.
 pub(crate) fn index(count: usize, what: &str) -> Result<u32> {
@@ -43,20 +45,42 @@ pub(crate) fn sorted_by_destination<T: Copy + Default + Ord + Send>(
     nodes: usize,
     entries: impl Iterator<Item = (T, u32)> + Clone,
 ) -> (Vec<usize>, Vec<T>) {
-    let mut starts = vec![0_usize; nodes + 1];
-    entries.clone().for_each(|(_, destination)| starts[destination as usize + 1] += 1);
-    for node in 0..nodes {
-        starts[node + 1] += starts[node];
-    }
-    let (mut sorted, mut next) = (vec![T::default(); starts[nodes]], starts.clone());
+    // In two steps, by block and then within each, since scattering straight to a million nodes misses every cache.
+    let block_of = |destination: u32| destination as usize / BLOCK;
+    let block_starts =
+        starts(nodes.div_ceil(BLOCK), entries.clone().map(|(_, destination)| block_of(destination)));
+    let count = block_starts[block_starts.len() - 1];
+    let (mut sorted, mut places, mut next) =
+        (vec![T::default(); count], vec![0_u16; count], block_starts.clone());
     entries.for_each(|(entry, destination)| {
-        sorted[next[destination as usize]] = entry;
-        next[destination as usize] += 1;
+        let next = &mut next[block_of(destination)];
+        (sorted[*next], places[*next]) = (entry, (destination as usize % BLOCK) as u16);
+        *next += 1;
     });
     let mut rest = &mut sorted[..];
-    let groups: Vec<_> = starts.windows(2).filter_map(|row| rest.split_off_mut(..row[1] - row[0])).collect();
-    groups.into_par_iter().with_min_len(1024).for_each(<[T]>::sort_unstable);
-    (starts, sorted)
+    let blocks =
+        block_starts.windows(2).filter_map(|span| Some((span[0], rest.split_off_mut(..span[1] - span[0])?)));
+    let sort = |(first, block): (usize, &mut [T])| {
+        let places = places[first..][..block.len()].iter().map(|&place| usize::from(place));
+        let starts = starts(BLOCK, places.clone());
+        let mut next = starts.clone();
+        for (entry, place) in Vec::from(&*block).into_iter().zip(places) {
+            block[next[place]] = entry;
+            next[place] += 1;
+        }
+        starts.windows(2).for_each(|row| block[row[0]..row[1]].sort_unstable());
+        Vec::from_iter(starts[1..].iter().map(|end| first + end))
+    };
+    let ends: Vec<_> = Vec::from_iter(blocks).into_par_iter().map(sort).collect();
+    ([0].into_iter().chain(ends.into_iter().flatten().take(nodes)).collect(), sorted)
+}
+
+/// Where each group would start if `members` were in order, and then where the last would end.
+fn starts(groups: usize, members: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut starts = vec![0; groups + 1];
+    members.for_each(|group| starts[group + 1] += 1);
+    (0..groups).for_each(|group| starts[group + 1] += starts[group]);
+    starts
 }
 
 /// Gathers many small graphs as the members of one.

@@ -1,5 +1,7 @@
 //! Edge tables, and the node and graph tables beside them.
 
+use std::collections::BTreeSet;
+
 use hyphal_data::{Dataset, InputRow, Level, ReadOptions, Result, Split, TargetKind};
 
 use crate::support::{
@@ -53,6 +55,18 @@ fn an_edge_table_as_people_save_it_gives_the_clean_result() {
         assert_eq!((ids(&dataset), contents(&dataset)), (ids(&clean), contents(&clean)), "{form}");
     }
     assert_eq!(contents(&Files::one("e.txt.gz", gzip(EDGES)).open().unwrap()), contents(&clean));
+}
+
+#[test]
+fn many_ids_make_the_graph_that_their_rows_spell() {
+    let mut random = hyphal_core::Random::new(0);
+    let rows = Vec::from_iter((0..12_000).map(|_| [0, 1].map(|_| format!("n{}", random.below(6000)))));
+    let text: String = rows.iter().map(|[from, to]| format!("{from},{to}\n")).collect();
+    let dataset = open(&format!("src,dst\n{text}"), ReadOptions::new().directed(true)).unwrap();
+    let (names, found) = (ids(&dataset), edges(dataset.graph()));
+    assert!(names.len() > 5000 && found.is_sorted_by_key(|&(from, to)| (to, from)));
+    let found = found.iter().map(|&(from, to)| [from, to].map(|node| names[node as usize].clone()));
+    assert!(found.collect::<BTreeSet<_>>() == rows.into_iter().filter(|[from, to]| from != to).collect());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::ends;
 use crate::dataset::Remarks;
 use crate::error::{ensure, error, quoted};
-use crate::table::{Builder, Column, Interner, Lines, Table, Texts};
+use crate::table::{Builder, Column, Interner, Lines, Record, Table, Texts};
 use crate::{InputRow, ReadOptions, Result};
 
 /// Parts an id from the kind or graph in which it is unique.
@@ -69,30 +69,26 @@ impl Listing {
         let others =
             Vec::from_iter((0..header.len()).filter(|&at| !columns.contains(&at) && Some(at) != graph));
         let mut rest = Builder::new(others.iter().map(|&at| &header[at]), &place);
-        let (mut keys, mut buffer, mut ends) = (Interner::default(), String::new(), (Vec::new(), Vec::new()));
-        let (mut skipped, mut first_skipped) = (Vec::new(), None);
-        table.scan(remarks, |row| {
+        let (mut keys, mut buffer) = (Interner::default(), String::new());
+        let (mut skipped, mut first_skipped, mut rows) = (Vec::new(), None, 0);
+        let mut take = |row: Record, mention: &mut dyn FnMut(&str)| {
+            rows += 1;
             let (ids, graph_id) = (columns.map(|at| row.cell(at)), graph.map(|at| row.cell(at)));
             let mut needed = ids.iter().zip(columns).chain(graph_id.iter().zip(graph));
             if let Some((_, at)) = needed.find(|(cell, _)| cell.is_empty()) {
                 let reason = format!("column {} is empty", quoted(&header[at]));
                 first_skipped.get_or_insert_with(|| (row.line(), reason.clone()));
                 let ids = ids.iter().map(|id| id.to_string()).collect();
-                skipped.push((ends.0.len() + skipped.len(), InputRow::Skipped { ids, reason }));
+                skipped.push((rows - 1, InputRow::Skipped { ids, reason }));
                 return Ok(());
             }
-            let [from, to] = [0, 1].map(|end| {
-                keys.intern(scope.key(
-                    graph_id.as_deref().unwrap_or(KIND_SCOPES[end]),
-                    &ids[end],
-                    &mut buffer,
-                ))
-            });
-            ends.0.push(from);
-            ends.1.push(to);
+            for (id, kind) in ids.iter().zip(KIND_SCOPES) {
+                mention(scope.key(graph_id.as_deref().unwrap_or(kind), id, &mut buffer));
+            }
             rest.push(row.line(), others.iter().map(|&at| row.cell(at)));
             Ok(())
-        })?;
+        };
+        let ends = keys.intern_pairs(|mention| table.scan(remarks, |row| take(row, mention)))?;
         if let Some((line, reason)) = first_skipped {
             ensure!(!ends.0.is_empty(), "no row has both its ends: on line {line}, {reason}");
             let fault = error!("this edge is skipped, since {reason} ({} such rows in all)", skipped.len());
