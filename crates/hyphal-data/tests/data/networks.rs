@@ -70,6 +70,16 @@ fn many_ids_make_the_graph_that_their_rows_spell() {
 }
 
 #[test]
+fn a_row_that_is_spelt_like_a_header_is_still_a_row() {
+    for text in ["node1,node2\nnode2,node3\n", "a,b\nnode1,node2\nnode2,node3\n"] {
+        assert_eq!(open(text, ReadOptions::new()).unwrap().edge_list().len(), 2, "{text}");
+    }
+    let states =
+        with_nodes(EDGES, "person,state\nann,NY\nbob,ID\ncy,NY\ndi,ID\n", ReadOptions::new()).unwrap();
+    assert_eq!(feature(&states, "state=id"), [0.0, 1.0, 0.0, 1.0]);
+}
+
+#[test]
 fn doubtful_ends_are_named() {
     warned(&open("ann,bob\ncy,di\n", ReadOptions::new()).unwrap(), &["taken as the header", "--header no"]);
     assert_eq!(ids(&open("ann,bob\ncy,di\n", ReadOptions::new().header(false)).unwrap()).len(), 4);

@@ -1,5 +1,8 @@
 //! Model files: a recorded [`Program`] and its [`Parameters`] in one safetensors file.
 //!
+//! A [`Predictor`](crate::Predictor) is stored in the same way, with its architecture and preprocessing as the
+//! `program`.
+//!
 //! The tensors are stored under their parameters' names. The metadata has one key, `hyphal`, whose value is a
 //! JSON object with the format's `version`, the `program`, and a CRC-32 `checksum` of the program and the
 //! tensors.

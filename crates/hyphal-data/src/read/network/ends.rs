@@ -56,32 +56,27 @@ fn usual(header: &[String], free: &[usize]) -> Option<[usize; 2]> {
     let is_exactly = |at: usize, word: &str| subjects[at] == word;
     let is_in_part =
         |at: usize, word: &str| has_word(&header[at], &[word]) && !has_word(&header[at], &TIME_WORDS);
-    // Such as `id_1` and `id_2`, but not two numbered features or two ids.
-    let numbered = |[one, two, three]: [char; 3]| {
-        let find = |name: String| free.iter().copied().find(|&at| plain(&header[at]) == name);
-        free.iter().take(3).find_map(|&at| {
-            let name = plain(&header[at]);
-            let stem = name.strip_suffix(one)?;
-            let nouns = [&FILLERS[..], &CHOOSERS, &CHOSEN, &["gene", "character", "account"]].concat();
-            let is_pair =
-                nouns.iter().any(|noun| stem.ends_with(noun)) && find(format!("{stem}{three}")).is_none();
-            Some([at, find(format!("{stem}{two}")).filter(|_| is_pair)?])
-        })
-    };
     pair(&SOURCES[..5], &DESTINATIONS[..8], &is_exactly)
-        .or_else(|| numbered(['1', '2', '3']))
-        .or_else(|| numbered(['a', 'b', 'c']))
         .or_else(|| pair(&CHOOSERS, &CHOSEN, &is_exactly))
         .or_else(|| pair(&SOURCES[..5], &DESTINATIONS[..8], &is_in_part))
         .or_else(|| pair(&SOURCES, &DESTINATIONS, &is_exactly))
 }
 
+/// Such as `id_1` and `id_2`, but not the first two of more. These may as well be a row's ids as a header.
+fn numbered(header: &[String], free: &[usize]) -> Option<[usize; 2]> {
+    let nouns = [&FILLERS[..], &CHOOSERS, &CHOSEN, &["gene", "character", "account"]].concat();
+    let find = |name: String| free.iter().copied().find(|&at| plain(&header[at]) == name);
+    let pair = |at: usize, [one, two, three]: [char; 3]| {
+        let name = plain(&header[at]);
+        let stem = name.strip_suffix(one).filter(|stem| nouns.iter().any(|noun| stem.ends_with(noun)))?;
+        Some([at, find(format!("{stem}{two}")).filter(|_| find(format!("{stem}{three}")).is_none())?])
+    };
+    free.iter().take(3).find_map(|&at| pair(at, ['1', '2', '3']).or_else(|| pair(at, ['a', 'b', 'c'])))
+}
+
 /// The columns that are called as the ends were in training.
 fn as_in_training(header: &[String], options: &ReadOptions) -> Option<[usize; 2]> {
-    let [from, to] = saved(options)?
-        .ends
-        .each_ref()
-        .map(|name| names::called(header, name).first().copied().filter(|_| !is_number(name)));
+    let [from, to] = saved(options)?.ends.each_ref().map(|name| names::called(header, name).first().copied());
     Some([from?, to?])
 }
 
@@ -91,7 +86,8 @@ pub(in crate::read) fn is_header(row: &[String], options: &ReadOptions) -> bool 
     if named().count() > 0 {
         return row.len() > 1 && named().all(|name| !names::called(row, name).is_empty());
     }
-    as_in_training(row, options).is_some() || usual(row, &Vec::from_iter(0..row.len())).is_some()
+    as_in_training(row, options).is_some_and(|[from, _]| !is_number(&row[from]))
+        || usual(row, &Vec::from_iter(0..row.len())).is_some()
 }
 
 /// Takes the first row as an edge if it looks like the rows below it.
@@ -116,7 +112,11 @@ pub(super) fn settle_header(table: &mut Table, options: &ReadOptions, remarks: &
         let recurs = first.iter().take(2).any(|name| below.iter().take(2).flatten().any(|cell| cell == name));
         // pandas numbers the columns of a frame that has no names.
         let is_unlike = differs(is_number) || differs(has_digit) || differs(|cell| !is_number(cell));
-        if is_unlike || recurs || first.iter().take(2).all(|name| has_digit(name)) {
+        if !recurs && numbered(&first, &Vec::from_iter(0..first.len())).is_some() {
+            return true;
+        }
+        let had_none = saved(options).is_some_and(|saved| is_number(&saved.ends[0]));
+        if is_unlike || recurs || had_none || first.iter().take(2).all(|name| has_digit(name)) {
             return is_unlike;
         }
         let doubt = error!("{} is taken as the header: if it is an edge, give --header no", listed(&first));
@@ -145,7 +145,8 @@ pub(super) fn choose(table: &Table, options: &ReadOptions, remarks: &mut Remarks
         names::split_lists(&others, header).iter().flat_map(|name| table.called(name)).collect();
     let free = Vec::from_iter((0..header.len()).filter(|at| !taken.contains(at)));
 
-    let by_name = as_in_training(header, options).or_else(|| usual(header, &free));
+    let by_name =
+        as_in_training(header, options).or_else(|| usual(header, &free)).or_else(|| numbered(header, &free));
     let is_row_number =
         |at: &usize| ["", "id", "edgeid", "index", "unnamed0"].contains(&&*plain(&header[*at]));
     let is_target = |at: &usize| options.targets.iter().any(|name| table.called(name).contains(at));

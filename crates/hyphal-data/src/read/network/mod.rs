@@ -218,11 +218,11 @@ fn read_node_tables(options: &ReadOptions, remarks: &mut Remarks) -> Result<Vec<
     let as_in_training = saved(options).map_or(&[][..], |saved| &saved.ids);
     let known = [&options.ids[..], as_in_training, &options.targets, &options.features].concat();
     let hint = |row: &[String]| {
-        let is_id =
-            |cell: &String| !cell.is_empty() && names::is_id_name(cell) && !cell.contains(char::is_numeric);
+        // Only at the left, since `ID` is a state too.
+        let is_id = |cell: &String| names::is_id_name(cell) && !cell.contains(char::is_numeric);
+        let is_known = |name: &String| !is_number(name) && !names::called(row, name).is_empty();
         row.len() > 1
-            && (row.iter().any(is_id)
-                || known.iter().any(|name| !is_number(name) && !names::called(row, name).is_empty()))
+            && (row.iter().find(|cell| !cell.is_empty()).is_some_and(is_id) || known.iter().any(is_known))
     };
     let mut tables = Vec::new();
     for (at, path) in options.nodes.iter().enumerate() {
@@ -234,10 +234,7 @@ fn read_node_tables(options: &ReadOptions, remarks: &mut Remarks) -> Result<Vec<
                     table.place()
                 ));
             }
-            let trained = as_in_training
-                .iter()
-                .find_map(|name| table.called(name).first().copied())
-                .filter(|_| as_in_training.len() == 1);
+            let trained = as_in_training.get(at).and_then(|name| table.called(name).first().copied());
             let id = options.ids.get(at).map(|name| table.column("--id", name)).transpose()?.or(trained);
             Ok(NodeTable { columns: table.read_all(remarks)?, id, lists: None })
         })?);
