@@ -1,5 +1,7 @@
 //! Scores of a link that need no training.
 
+use std::collections::HashSet;
+
 use rayon::prelude::*;
 
 use super::neighbours::Tally;
@@ -139,9 +141,10 @@ impl LinkGraph {
         let popular = self.by_popularity();
         Ok(self.walk(sources, |walker, &source| {
             let mut best = walker.best(heuristic, source, count, usize::MAX);
-            let others = popular.iter().filter(|&&node| self.is_open(source, node) && !best.contains(&node));
-            let others: Vec<u32> = others.copied().take(count - best.len()).collect();
-            best.extend(others);
+            let listed = HashSet::<u32>::from_iter(best.clone());
+            let others =
+                popular.iter().filter(|&&node| self.is_open(source, node) && !listed.contains(&node));
+            best.extend(others.take(count - listed.len()));
             best
         }))
     }

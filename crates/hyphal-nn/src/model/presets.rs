@@ -32,7 +32,10 @@ pub(crate) fn general(prediction: Prediction) -> Preset {
             recipe.schedule = Schedule::Cosine { warm_up: 0 };
         }),
         Prediction::Graphs => deep().with(|model, _| model.pool = Some("mean".into())),
-        Prediction::Links => pairs().with(|_, recipe| (recipe.epochs, recipe.patience) = (100, 15)),
+        Prediction::Links => pairs().with(|model, recipe| {
+            (model.norm, recipe.schedule) = (Norm::Batch, Schedule::Cosine { warm_up: 2 });
+            (recipe.rate, recipe.epochs, recipe.patience) = (0.025, 30, 0);
+        }),
         Prediction::Edges => pairs(),
     }
 }
@@ -60,7 +63,8 @@ pub(crate) fn residual(prediction: Prediction) -> Preset {
     match prediction {
         Prediction::Nodes => wide(),
         Prediction::Graphs => deep().with(|model, recipe| {
-            (model.pool, recipe.batch_size) = (Some("sum".into()), 32);
+            (model.layers, model.pool) = (3, Some("mean".into()));
+            (recipe.rate, recipe.batch_size) = (0.005, 32);
         }),
         _ => general(prediction),
     }

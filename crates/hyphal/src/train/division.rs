@@ -54,6 +54,11 @@ impl Plan {
                 notes.push(format!("the data comes with no {what}, so each run draws one: 80% / 10% / 10%"));
                 Splitting::Random
             }
+            None if Split::by_time(dataset, HELD_OUT_SHARE, HELD_OUT_SHARE)
+                .is_ok_and(|split| dataset.splits() == [split]) =>
+            {
+                Splitting::Time
+            }
             None | Some(Splitting::Public) => {
                 if repeats < stored {
                     notes.push(format!(

@@ -7,7 +7,8 @@ use crate::common::{Folder, assert_says};
 
 #[test]
 fn train_gives_every_promised_key() {
-    let report = Folder::new().json("train molecules.csv --smiles smiles --target polar --epochs 3 --runs 2");
+    let report = Folder::new()
+        .json("train molecules.csv --smiles smiles --target polar --model gine --epochs 3 --runs 2");
     let named =
         ["task", "model", "metric", "epochs", "device", "scale", "parts"].map(|key| report[key].clone());
     assert_eq!(json!(named), json!(["graph", "gine", "roc_auc", 3, "cpu", "full", 1]));

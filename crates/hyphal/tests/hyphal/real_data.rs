@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use crate::common::{Folder, real_data};
 
 const WORKLOAD: &str =
@@ -57,4 +59,41 @@ fn a_cut_off_archive_is_refused() {
     let whole = fs::read(real_data("npz/Cora/cora.npz")).unwrap();
     folder.write("cut.npz", &whole[..whole.len() / 2]);
     folder.refuses("train cut.npz", 1, &["cut.npz", "cut off"]);
+}
+
+fn score(report: &Value, pointer: &str) -> f64 {
+    report.pointer(pointer).and_then(Value::as_f64).unwrap()
+}
+
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn facebooks_pages_are_told_apart() {
+    let report = Folder::new().json(
+        "train $DATA/csv/Facebook/facebook_edges.csv.gz --nodes $DATA/csv/Facebook/facebook_target.csv.gz \
+         --node-features $DATA/csv/Facebook/facebook.json.gz --target page_type --epochs 30",
+    );
+    assert!(score(&report, "/test") >= 0.93, "{report}");
+}
+
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn where_neighbours_differ_auto_is_no_worse_than_an_mlp() {
+    let report = Folder::new().json("train $DATA/geom-gcn/Texas --runs 10");
+    assert!(score(&report, "/test") >= score(&report, "/baselines/mlp") - 0.02, "{report}");
+}
+
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn coras_links_are_found_better_than_by_adamic_adar() {
+    let report = Folder::new().json("train $DATA/planetoid/Cora --task link");
+    assert!(score(&report, "/test") > score(&report, "/baselines/adamic_adar") + 0.1, "{report}");
+}
+
+#[test]
+#[ignore = "needs HYPHAL_DATA"]
+fn solubility_is_predicted() {
+    let line =
+        "train $DATA/moleculenet/ESOL --target measured_log_solubility_in_mols_per_litre --no-baselines";
+    let report = Folder::new().json(line);
+    assert!(score(&report, "/test") <= 0.8, "{report}");
 }
