@@ -307,9 +307,11 @@ fn plain(report: &Report) -> String {
         second.and_then(|second| scores.get(second)).map_or(String::new(), |&score| figure(score))
     };
     let heading = second.map_or(String::new(), |second| format!("test {second}"));
+    let is_mixed = report.choices.iter().any(|choice| choice.chosen != *model);
+    let name = if is_mixed { format!("auto, mostly {model}") } else { model.clone() };
     let mut scores = vec![
         [metric.to_string(), "test".into(), "validation".into(), heading],
-        [model.clone(), figure(*test) + &spread, figure(*validation), second_of(&report.metrics)],
+        [name, figure(*test) + &spread, figure(*validation), second_of(&report.metrics)],
     ];
     for (name, &score) in &report.baselines {
         let second = second_of(&report.baseline_metrics[name]);

@@ -21,6 +21,9 @@ const MOST_WORDS_A_NODE: usize = 100;
 const MOST_LABELS_AN_OUTPUT: usize = 40;
 /// Past this many nodes in all its graphs, a dataset gets one model: each takes minutes.
 const MOST_NODES_TO_COMPARE: usize = 200_000;
+/// With more training nodes than this, validation is steady enough to stop sooner, and to need only one perceptron.
+const MANY_LABELS: usize = 10_000;
+const PATIENCE_WITH_MANY_LABELS: usize = 20;
 /// A class is rare where another has this many times its examples.
 const RARE: f64 = 10.0;
 
@@ -160,6 +163,7 @@ impl<'a> Chooser<'a> {
 
     fn perceptrons(&self) -> &'static [&'static str] {
         match self.task.prediction() {
+            Prediction::Nodes if self.has_many_labels() => &[RESIDUAL_MLP],
             Prediction::Nodes if self.options.model.is_none() || !self.has_few_labels() => {
                 &[MLP, RESIDUAL_MLP]
             }
@@ -211,6 +215,9 @@ impl<'a> Chooser<'a> {
         if self.options.model.is_none() {
             own.class_weights = self.weighting();
             own.regression_loss = self.task.loss_of_metric();
+            if self.has_many_labels() {
+                own.patience = PATIENCE_WITH_MANY_LABELS;
+            }
             // By accuracy, the best epoch could be one that never names the rare class.
             if own.class_weights != Weighting::None && self.task.metric() == Metric::Accuracy {
                 own.watch = Watch::Loss;
@@ -241,6 +248,10 @@ impl<'a> Chooser<'a> {
             Metric::Accuracy if self.task.has_chosen_metric() => Weighting::None,
             _ => Weighting::Root,
         }
+    }
+
+    fn has_many_labels(&self) -> bool {
+        self.task.prediction() == Prediction::Nodes && self.examples > MANY_LABELS && !self.has_few_labels()
     }
 
     fn has_few_labels(&self) -> bool {

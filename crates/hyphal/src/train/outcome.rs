@@ -121,8 +121,11 @@ fn verdict(report: &Report, examples: usize, graph_lost: bool, own_features: boo
     // Without features of the user's, even the perceptron reads some that were made from the graph.
     let subject = if own_features { "the graph" } else { "passing messages" };
     if graph_lost {
+        let (wins, runs) =
+            (report.choices.iter().filter(|choice| choice.chosen == *model).count(), report.runs.len());
+        let share = if wins < runs { format!(" in {wins} of the {runs} runs") } else { String::new() };
         sentences.push(format!(
-            "{subject} does not help here: no model that passes messages clearly beat {model} on validation"
+            "{subject} does not help here: no model that passes messages clearly beat {model} on validation{share}"
         ));
     } else if let Some(&score) = baselines.get(MLP).filter(|&&score| unbeaten(score)) {
         let clearly = if metric.prefers(*test, score) { "clearly " } else { "" };

@@ -70,7 +70,7 @@ fn score(report: &Value, pointer: &str) -> f64 {
 fn facebooks_pages_are_told_apart() {
     let report = Folder::new().json(
         "train $DATA/csv/Facebook/facebook_edges.csv.gz --nodes $DATA/csv/Facebook/facebook_target.csv.gz \
-         --node-features $DATA/csv/Facebook/facebook.json.gz --target page_type --epochs 30",
+         --node-features $DATA/csv/Facebook/facebook.json.gz --target page_type",
     );
     assert!(score(&report, "/test") >= 0.93, "{report}");
 }
