@@ -1,6 +1,6 @@
 //! Reductions and softmax along one axis of a dense array.
 
-use super::heads::NarrowHeads;
+use super::heads::Heads;
 use super::lanes::for_lanes;
 use super::simd::{Real, Vector, dispatch};
 use super::tasks::{Partials, even_runs, row_runs, run, split, summing_task_count, task_count};
@@ -195,13 +195,13 @@ pub(crate) fn dot(x: &Array, vectors: &Array) -> Result<Array> {
 fn dot_kernel<V: Vector>(zero: V, x: &Array, vectors: &Array, out: &mut Array) {
     let (width, channels, heads) = (x.width(), x.last(), out.width());
     let (runs, x, vectors) = (row_runs(x.rows(), width), x.values::<V::Real>(), vectors.values::<V::Real>());
-    let narrow = NarrowHeads::prepare(zero, heads, width);
+    let narrow = Heads::narrow(zero, heads, width);
     run!(zero, split(out.values_mut::<V::Real>(), heads, &runs), |(run, out)| {
         if let Some(narrow) = &narrow {
             for (index, row) in x[run.start * width..run.end * width].chunks(width).enumerate() {
-                let mut sums = zero;
-                for_lanes!(zero, width, |at| sums = narrow.add(sums, at.load(row) * at.load(vectors), at));
-                narrow.heads.store(&mut out[index * heads..], sums);
+                let mut folding = narrow.folding();
+                for_lanes!(zero, width, |at| folding.add(at.load(row) * at.load(vectors), at));
+                narrow.each.store(&mut out[index * heads..], folding.sums());
             }
             return;
         }
@@ -231,13 +231,13 @@ fn dot_gradients_kernel<V: Vector>(
     let mut partials = Partials::new::<V::Real>(runs.len(), width)?;
     let (values, weights, gradient) =
         (x.values::<V::Real>(), vectors.values::<V::Real>(), gradient.values::<V::Real>());
-    let narrow = NarrowHeads::prepare(zero, heads, width);
+    let narrow = Heads::narrow(zero, heads, width);
     run!(zero, split(for_x.values_mut(), width, &runs).zip(partials.each()), |((run, for_x), sums)| {
         let mut spread = vec![V::Real::ZERO; width + V::LANES];
         for (index, row) in run.enumerate() {
             let (gradient, mut numbers) = (&gradient[row * heads..][..heads], zero);
             match &narrow {
-                Some(narrow) => numbers = narrow.heads.load(gradient),
+                Some(narrow) => numbers = narrow.each.load(gradient),
                 None => {
                     for (head, &factor) in gradient.iter().enumerate() {
                         let columns = &mut spread[head * channels..];

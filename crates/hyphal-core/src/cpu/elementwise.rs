@@ -51,7 +51,7 @@ struct Axis {
     strides: [usize; 2],
 }
 
-/// The result's axes, innermost first, with neighbours merged wherever both operands allow it.
+/// The result's axes, innermost first, with neighbours merged wherever both operands allow it. At least two.
 fn merged_axes(operands: [&[usize]; 2], shape: &[usize]) -> Vec<Axis> {
     let mut axes: Vec<Axis> = Vec::new();
     let mut extents = [1, 1];
@@ -69,9 +69,7 @@ fn merged_axes(operands: [&[usize]; 2], shape: &[usize]) -> Vec<Axis> {
             _ => axes.push(Axis { size, strides }),
         }
     }
-    if axes.is_empty() {
-        axes.push(Axis { size: 1, strides: [1, 1] });
-    }
+    axes.resize(axes.len().max(2), Axis { size: 1, strides: [1, 1] });
     axes
 }
 
@@ -79,17 +77,17 @@ fn merged_axes(operands: [&[usize]; 2], shape: &[usize]) -> Vec<Axis> {
 pub(crate) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
     let mut out = Array::blank(shape, a.dtype())?;
     if out.stored_len() > 0 {
-        dispatch!(a.dtype(), binary_kernel(function, a, b, &mut out));
+        let axes = merged_axes([a.shape(), b.shape()], shape);
+        dispatch!(a.dtype(), width axes[0].size, binary_kernel(function, a, b, &axes, &mut out));
     }
     Ok(out)
 }
 
-fn binary_kernel<V: Vector>(zero: V, function: Binary, a: &Array, b: &Array, out: &mut Array) {
-    let axes = merged_axes([a.shape(), b.shape()], out.shape());
+fn binary_kernel<V: Vector>(zero: V, function: Binary, a: &Array, b: &Array, axes: &[Axis], out: &mut Array) {
     let (a, b, out) = (a.values::<V::Real>(), b.values::<V::Real>(), out.values_mut());
     let runs = row_runs(out.len(), 1);
     run!(zero, split(out, 1, &runs), |(run, out)| {
-        let (function, inner) = (function, axes[0]);
+        let (function, inner, second) = (function, axes[0], axes[1]);
         let mut remaining = run.start;
         let mut index: Shape = axes
             .iter()
@@ -99,22 +97,32 @@ fn binary_kernel<V: Vector>(zero: V, function: Binary, a: &Array, b: &Array, out
                 along
             })
             .collect();
-        let mut done = 0;
+        let (index, mut done) = (&mut index[..], 0);
         while done < out.len() {
-            let count = (inner.size - index[0]).min(out.len() - done);
             let start = |side: usize| {
-                axes.iter().zip(&index).map(|(axis, along)| axis.strides[side] * along).sum::<usize>()
+                axes.iter().zip(&*index).map(|(axis, along)| axis.strides[side] * along).sum::<usize>()
             };
-            let (a, b, rest) = (&a[start(0)..], &b[start(1)..], &mut out[done..]);
-            let (first_a, first_b) = (zero.splat(a[0]), zero.splat(b[0]));
-            specialize!(function in [Binary::Add, Binary::Mul, Binary::Slope(RELU)] => for_lanes!(zero, count, |at| {
-                let a = if inner.strides[0] == 0 { first_a } else { at.load(a) };
-                let b = if inner.strides[1] == 0 { first_b } else { at.load(b) };
-                at.store(rest, math::binary(function, a, b));
-            }));
-            done += count;
-            index[0] = 0;
-            for (along, axis) in index.iter_mut().zip(&axes).skip(1) {
+            let mut starts = [start(0), start(1)];
+            // The second axis has a loop of its own, since the first may have only a few entries.
+            specialize!(function in [Binary::Add, Binary::Mul, Binary::Slope(RELU)] => loop {
+                let skipped = std::mem::take(&mut index[0]);
+                let count = (inner.size - skipped).min(out.len() - done);
+                let (a, b, rest) = (&a[starts[0]..], &b[starts[1]..], &mut out[done..]);
+                for_lanes!(zero, count, |at| {
+                    let a = if inner.strides[0] == 0 { zero.splat(a[0]) } else { at.load(a) };
+                    let b = if inner.strides[1] == 0 { zero.splat(b[0]) } else { at.load(b) };
+                    at.store(rest, math::binary(function, a, b));
+                });
+                done += count;
+                if done == out.len() || index[1] + 1 == second.size {
+                    break;
+                }
+                index[1] += 1;
+                for (side, start) in starts.iter_mut().enumerate() {
+                    *start = *start + second.strides[side] - skipped * inner.strides[side];
+                }
+            });
+            for (along, axis) in index.iter_mut().zip(axes).skip(1) {
                 *along += 1;
                 if *along < axis.size {
                     break;

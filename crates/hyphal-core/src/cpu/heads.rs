@@ -1,12 +1,14 @@
-//! Rows of several heads that are each narrower than a vector.
+//! Rows of several heads, with a vector that holds one number for each.
 //!
-//! Head by head, most lanes would idle. Shuffles spread and sum all the heads of a vector at once.
+//! Going head by head leaves most lanes idle where heads are narrow. Shuffles spread and sum all the heads
+//! of a vector at once.
 
 use super::lanes::Lanes;
 use super::simd::Vector;
 
 /// For each lane, the lane that it takes, if any.
 #[derive(Clone, Copy)]
+#[repr(C, align(64))]
 struct Route<V: Vector> {
     picks: V::Picks,
     used: V::Mask,
@@ -28,36 +30,43 @@ impl<V: Vector> Route<V> {
 }
 
 /// The shuffles for one vector of a row.
+#[repr(C)]
 struct Shuffles<V: Vector> {
     spread: V::Picks,
+    /// Whether this vector and the next lie in one head, and so can be added before any shuffle.
+    carries: bool,
     /// After these, each head's first lane has the sum of its lanes.
     doublings: [Route<V>; 4],
     gather: Route<V>,
 }
 
-pub(super) struct NarrowHeads<V: Vector> {
+pub(super) struct Heads<V: Vector> {
     vectors: Vec<Shuffles<V>>,
     doublings: usize,
     /// The lanes of a row that has one number for each head.
-    pub heads: Lanes<V>,
+    pub each: Lanes<V>,
 }
 
-impl<V: Vector> NarrowHeads<V> {
-    /// For rows of `width` columns, if their heads are narrow and one number for each fits a vector.
-    pub fn prepare(zero: V, heads: usize, width: usize) -> Option<Self> {
-        zero.vectorize(
-            #[inline(always)]
-            || Self::new(zero, heads, width),
-        )
+impl<V: Vector> Heads<V> {
+    /// For rows of `width` columns, if one number for each head fits a vector.
+    pub fn any(zero: V, count: usize, width: usize) -> Option<Self> {
+        let fits = (1..=V::LANES).contains(&count) && width >= count;
+        fits.then(|| {
+            zero.vectorize(
+                #[inline(always)]
+                || Self::new(zero, count, width),
+            )
+        })
+    }
+
+    /// As [`Self::any`], if there are several and each is narrower than a vector.
+    pub fn narrow(zero: V, count: usize, width: usize) -> Option<Self> {
+        if count > 1 && width < count * V::LANES { Self::any(zero, count, width) } else { None }
     }
 
     #[inline(always)]
-    fn new(zero: V, heads: usize, width: usize) -> Option<Self> {
-        let run = width / heads.max(1);
-        if !(2..=V::LANES).contains(&heads) || !(1..V::LANES).contains(&run) {
-            return None;
-        }
-        let mut vectors = Vec::new();
+    fn new(zero: V, count: usize, width: usize) -> Self {
+        let (run, mut vectors) = (width / count, Vec::new());
         for start in (0..width).step_by(V::LANES) {
             let end = width.min(start + V::LANES);
             let head = |lane: usize| (start + lane) / run;
@@ -73,14 +82,12 @@ impl<V: Vector> NarrowHeads<V> {
             for (step, route) in doublings.iter_mut().enumerate() {
                 *route = Route::new(zero, |lane| in_head(lane, lane + (1 << step)));
             }
-            vectors.push(Shuffles {
-                spread: zero.picks(|lane| head(lane).min(heads - 1)),
-                doublings,
-                gather,
-            });
+            let (spread, carries) =
+                (zero.picks(|lane| head(lane).min(count - 1)), head(0) == head(2 * V::LANES - 1));
+            vectors.push(Shuffles { spread, carries, doublings, gather });
         }
-        let doublings = run.next_power_of_two().ilog2() as usize;
-        Some(Self { vectors, doublings, heads: Lanes::partial(zero, 0, heads) })
+        let doublings = run.min(V::LANES).next_power_of_two().ilog2() as usize;
+        Self { vectors, doublings, each: Lanes::partial(zero, 0, count) }
     }
 
     /// Each head's number in those of its columns that are `at`.
@@ -89,15 +96,45 @@ impl<V: Vector> NarrowHeads<V> {
         numbers.shuffle(self.vectors[at.column / V::LANES].spread)
     }
 
-    /// Adds to each head's sum those of its columns that are `at`.
     #[inline(always)]
-    pub fn add(&self, sums: V, mut values: V, at: Lanes<V>) -> V {
-        let shuffles = &self.vectors[at.column / V::LANES];
+    pub fn folding(&self) -> Folding<'_, V> {
+        let zero = self.each.zero.constant(0.0);
+        Folding { heads: self, sums: zero, carried: zero }
+    }
+}
+
+/// Each head's sum over a row, which is given one vector after another.
+pub(super) struct Folding<'a, V: Vector> {
+    heads: &'a Heads<V>,
+    sums: V,
+    carried: V,
+}
+
+impl<V: Vector> Folding<'_, V> {
+    #[inline(always)]
+    pub fn add(&mut self, values: V, at: Lanes<V>) {
+        self.add_until(values, at, false);
+    }
+
+    /// For a part of a row, which `ends` perhaps inside a head.
+    #[inline(always)]
+    pub fn add_until(&mut self, values: V, at: Lanes<V>, ends: bool) {
+        let shuffles = &self.heads.vectors[at.column / V::LANES];
+        self.carried = self.carried + values;
+        if shuffles.carries && !ends {
+            return;
+        }
+        let mut values = std::mem::replace(&mut self.carried, values.constant(0.0));
         for step in 0..shuffles.doublings.len() {
-            if step < self.doublings {
+            if step < self.heads.doublings {
                 values = shuffles.doublings[step].add(values, values);
             }
         }
-        shuffles.gather.add(sums, values)
+        self.sums = shuffles.gather.add(self.sums, values);
+    }
+
+    #[inline(always)]
+    pub fn sums(self) -> V {
+        self.sums
     }
 }

@@ -1,6 +1,6 @@
 //! Walking along rows a vector at a time, whatever their width.
 
-use super::simd::Vector;
+use super::simd::{MAX_LANES, Real, Vector};
 
 /// One vector's worth of columns.
 #[derive(Clone, Copy)]
@@ -52,6 +52,24 @@ impl<V: Vector> Lanes<V> {
                 value.write(to)
             } else {
                 value.write_first(to, self.count)
+            }
+        }
+    }
+
+    /// Writes just these columns. Unlike a masked store, it touches no cache line past them if they are 4 or 8.
+    /// # Safety
+    /// `row` must be writable up to the last of these columns.
+    #[inline(always)]
+    pub unsafe fn write_scattered(self, row: *mut V::Real, value: V) {
+        let mut lanes = [V::Real::ZERO; MAX_LANES];
+        // SAFETY: the caller's promise; and `lanes` has room for any vector.
+        unsafe {
+            let to = row.add(self.column);
+            value.write(lanes.as_mut_ptr());
+            match self.count {
+                4 => to.copy_from_nonoverlapping(lanes.as_ptr(), 4),
+                8 => to.copy_from_nonoverlapping(lanes.as_ptr(), 8),
+                count => value.write_first(to, count),
             }
         }
     }

@@ -82,6 +82,16 @@ pub(crate) trait Vector: Arithmetic + Send + Sync + 'static {
     fn picks(self, lane: impl Fn(usize) -> usize) -> Self::Picks;
     /// In each lane, the lane that is picked for it.
     fn shuffle(self, picks: Self::Picks) -> Self;
+
+    /// As [`Self::read_first`], for a row at a random place: a masked load also waits for the cache line
+    /// of the lanes that it leaves out.
+    /// # Safety
+    /// `from` has `count` values.
+    #[inline(always)]
+    unsafe fn read_scattered(self, from: *const Self::Real, count: usize) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { self.read_first(from, count) }
+    }
     /// Applies a function that has no vector form to each lane.
     fn map(self, function: impl Fn(f64) -> f64) -> Self;
     /// The lanes that dropout removes, for the columns from `column` on.
@@ -269,6 +279,16 @@ impl<S: Shuffle> Vector for Floats<S> {
         Self(self.0, bytemuck::cast(bits))
     }
     #[inline(always)]
+    unsafe fn read_scattered(self, from: *const f32, count: usize) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.0.read_short(from, count) {
+                Some(values) => Self(self.0, values),
+                None => self.read_first(from, count),
+            }
+        }
+    }
+    #[inline(always)]
     unsafe fn write(self, to: *mut f32) {
         // SAFETY: the caller's promise.
         unsafe { to.cast::<S::f32s>().write_unaligned(self.1) }
@@ -413,11 +433,24 @@ pub fn instruction_set() -> &'static str {
     }
 }
 
+/// The instruction set for rows of at most this width. A vector of twice the row would mostly straddle two
+/// cache lines.
+pub(crate) fn for_rows_of(width: usize) -> pulp::Arch {
+    match (*ARCH, width) {
+        #[cfg(target_arch = "x86_64")]
+        (pulp::Arch::V4(simd), ..=8) => pulp::Arch::V3(*simd),
+        (arch, _) => arch,
+    }
+}
+
 /// Calls a kernel with a zero vector for `$dtype` before its other arguments.
 macro_rules! dispatch {
-    ($dtype:expr, $kernel:ident($($argument:expr),* $(,)?)) => {{
-        use $crate::cpu::simd::{ARCH, Floats};
-        match ($dtype, *ARCH) {
+    ($dtype:expr, $kernel:ident($($argument:expr),* $(,)?)) => {
+        dispatch!($dtype, width usize::MAX, $kernel($($argument),*))
+    };
+    ($dtype:expr, width $width:expr, $kernel:ident($($argument:expr),* $(,)?)) => {{
+        use $crate::cpu::simd::{Floats, for_rows_of};
+        match ($dtype, for_rows_of($width)) {
             ($crate::DType::U32, _) => unreachable!("operations refuse indices before they reach a kernel"),
             ($crate::DType::F64, _) => $kernel(0.0f64, $($argument),*),
             #[cfg(target_arch = "x86_64")]

@@ -10,19 +10,17 @@ use super::weighted_sum::{PANEL_VECTORS, Sweep, weighted_sum};
 use crate::Result;
 use crate::array::{Array, Csr, Pattern};
 
-/// From a band that fits the first-level cache to one that fits the second.
-const BANDS: [usize; 5] = [96, 192, 384, 768, 1536];
-/// With fewer entries to a row's band, starting and ending its loop costs more than the cache saves.
-const LEAST_ENTRIES: usize = 8;
-const PANEL_BYTES: usize = 256;
+/// The rows of a band, from one that fits the first-level cache to one that fits the second; and the entries
+/// that a sparse row must have in it, or starting and ending its loop costs more than the cache saves.
+const BANDS: [(usize, usize); 5] = [(48, 14), (96, 14), (384, 40), (768, 40), (1536, 40)];
 
 pub(super) fn sparse_product(pattern: &Pattern, values: &Array, dense: &Array) -> Result<Array> {
     let csr = &pattern.csr;
-    let pays = |size: &usize| {
-        let bands = csr.column_count.div_ceil(*size);
-        bands > 1 && dense.width() >= 32 && csr.columns.len() > LEAST_ENTRIES * bands * csr.rows()
+    let pays = |&(size, least_entries): &(usize, usize)| {
+        let bands = csr.column_count.div_ceil(size);
+        bands > 1 && dense.width() >= 32 && csr.columns.len() > least_entries * bands * csr.rows()
     };
-    let Some(size) = BANDS.into_iter().find(pays) else { return weighted_sum(csr, Some(values), dense) };
+    let Some((size, _)) = BANDS.into_iter().find(pays) else { return weighted_sum(csr, Some(values), dense) };
     assert!(dense.rows() == csr.column_count && values.stored_len() == csr.columns.len());
     let offsets = pattern.band_offsets.get_or_init(|| band_offsets(csr, size));
     let mut out = Array::blank(&[csr.rows(), dense.width()], dense.dtype())?;
@@ -58,7 +56,7 @@ fn kernel<V: Vector>(
     const ROWS_PER_TASK: usize = 192;
     let (width, dense, weights) =
         (dense.width(), dense.values::<V::Real>(), Some(values.values::<V::Real>()));
-    let panel = (PANEL_VECTORS * V::LANES).min(PANEL_BYTES / size_of::<V::Real>());
+    let panel = (PANEL_VECTORS * V::LANES).min(width.next_multiple_of(V::LANES));
     let runs = even_runs(csr.rows(), csr.rows().div_ceil(ROWS_PER_TASK).next_power_of_two());
     run!(zero, split(out.values_mut(), width, &runs), |(rows, out)| {
         out.fill(V::Real::ZERO);

@@ -65,6 +65,7 @@ pub(crate) struct Edges {
 pub(crate) struct Structure {
     pub edges: Edges,
     outgoing: OnceLock<(Csr, Vec<u32>)>,
+    outgoing_ids: OnceLock<Vec<u32>>,
     membership: OnceLock<Graph>,
     degrees: OnceLock<Vec<f64>>,
     looped: Cache<u32, Graph>,
@@ -159,6 +160,7 @@ impl Edges {
         let structure = Structure {
             edges: self,
             outgoing: OnceLock::new(),
+            outgoing_ids: OnceLock::new(),
             membership: OnceLock::new(),
             degrees: OnceLock::new(),
             looped: Cache::new(),
@@ -177,6 +179,16 @@ impl Structure {
                 let (csr, positions) = self.outgoing.get_or_init(|| self.edges.incoming.transpose());
                 (csr, Some(positions))
             }
+        }
+    }
+
+    /// The user's numbers for the edges in that order, unless they count up from zero.
+    pub fn ids_grouped_by(&self, end: End) -> Option<&[u32]> {
+        match (self.edges.ids.as_deref(), self.grouped_by(end).1) {
+            (Some(ids), Some(positions)) => {
+                Some(self.outgoing_ids.get_or_init(|| positions.iter().map(|&at| ids[at as usize]).collect()))
+            }
+            (ids, positions) => ids.map(Vec::as_slice).or(positions),
         }
     }
 }

@@ -9,7 +9,7 @@ use std::slice;
 use super::compile::{Action, Base, Factor, Inline, Instruction, Plan, SlotId};
 use crate::Activation;
 use crate::array::Array;
-use crate::cpu::heads::NarrowHeads;
+use crate::cpu::heads::Heads;
 use crate::cpu::lanes::{Lanes, for_lanes};
 use crate::cpu::math::{self, specialize};
 use crate::cpu::product::Matrix;
@@ -128,23 +128,17 @@ impl<V: Vector, const BASE: u8, const FACTOR: u8> Reader<'_, V, BASE, FACTOR> {
     }
 
     #[inline(always)]
-    unsafe fn fold_narrow(
-        &self,
-        heads: &NarrowHeads<V>,
-        width: usize,
-        out: &[*mut V::Real],
-        limit: *mut V::Real,
-    ) {
-        let zero = heads.heads.zero.constant(0.0);
+    unsafe fn fold_narrow(&self, heads: &Heads<V>, width: usize, out: &[*mut V::Real], limit: *mut V::Real) {
+        let zero = heads.each.zero.constant(0.0);
         for (edge, &out) in out.iter().enumerate() {
             // SAFETY: the module's terms.
             unsafe {
-                let (rows, mut sums) = (self.edge(edge), zero);
+                let (rows, mut folding) = (self.edge(edge), heads.folding());
                 for_lanes!(zero, width, |at| {
                     let (base, factor) = self.read(rows, at, 0);
-                    sums = heads.add(sums, if FACTOR == ONE { base } else { base * factor }, at);
+                    folding.add(if FACTOR == ONE { base } else { base * factor }, at);
                 });
-                heads.heads.write(out, limit, sums);
+                heads.each.write(out, limit, folding.sums());
             }
         }
     }
@@ -290,7 +284,7 @@ impl<V: Vector> Machine<'_, V> {
     pub unsafe fn compute(
         &self,
         &Instruction { action, width, target }: &Instruction,
-        narrow: Option<&NarrowHeads<V>>,
+        narrow: Option<&Heads<V>>,
     ) {
         const SIGMOID: Unary = Unary::Activate(Activation::Sigmoid);
         const TANH: Unary = Unary::Activate(Activation::Tanh);
@@ -327,7 +321,7 @@ impl<V: Vector> Machine<'_, V> {
                 }
                 Action::Spread(x) if let Some(narrow) = narrow => {
                     for (&out, &x) in out.iter().zip(self.rows(x)) {
-                        let numbers = narrow.heads.read(x);
+                        let numbers = narrow.each.read(x);
                         for_lanes!(zero, slot.width, |at| at.write(out, limit, narrow.spread(numbers, at)));
                     }
                 }

@@ -3,6 +3,7 @@
 //! [`compile`] turns the pass into a few instructions, [`tile`] finds each edge's rows, and
 //! [`instruction`] loops over them. Rows of inputs are read where they lie.
 
+mod attention;
 mod compile;
 mod instruction;
 mod softmax;
@@ -16,6 +17,7 @@ use crate::array::Array;
 use crate::function::Binary;
 use crate::graph::Structure;
 use crate::message::{Combine, Output, Pass, Place, Sink, Term};
+use attention::Attention;
 use compile::Plan;
 pub(crate) use softmax::{edge_softmax, edge_softmax_gradient};
 use tile::{Address, Sweep};
@@ -25,7 +27,9 @@ pub(crate) fn run_pass(graph: &Structure, pass: &Pass, inputs: &[Array]) -> Resu
     if let Some(sums) = as_weighted_sum(graph, pass, inputs)? {
         return Ok(vec![sums]);
     }
-    dispatch!(pass.formula.dtype, interpret(graph, pass, inputs))
+    let reached = pass.formula.reached(pass.outputs.iter().flat_map(Output::terms));
+    let widest = (0..reached.len()).filter(|&id| reached[id]).map(|id| pass.formula.width(id)).max();
+    dispatch!(pass.formula.dtype, width widest.unwrap_or(0), interpret(graph, pass, inputs))
 }
 
 /// Runs a sum of neighbours' rows, weighted by the graph or not, with the kernel made for it.
@@ -59,6 +63,11 @@ enum Collector {
 }
 
 fn interpret<V: Vector>(zero: V, graph: &Structure, pass: &Pass, inputs: &[Array]) -> Result<Vec<Array>> {
+    if let Some(attention) = Attention::find(pass, inputs)
+        && let Some(outputs) = attention.run(zero, graph)?
+    {
+        return Ok(outputs);
+    }
     let (formula, csr) = (pass.formula, graph.grouped_by(pass.grouped_by).0);
     let plan = Plan::new(pass, V::LANES);
     let shape = |output: &Output| {

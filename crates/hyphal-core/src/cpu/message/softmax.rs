@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::array::{Array, Csr};
-use crate::cpu::lanes::for_lanes;
+use crate::cpu::lanes::Lanes;
 use crate::cpu::simd::{Real, Vector, dispatch};
 use crate::cpu::tasks::{run, split, task_count};
 
@@ -15,11 +15,75 @@ fn runs(csr: &Csr, width: usize) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
     (runs, spans)
 }
 
-/// What a store to the edge at `start` may overwrite. With several vectors to an edge, the next
-/// edge's first ones are written already.
+/// As many edges side by side in a vector as fit: a power of two of them.
+#[derive(Clone, Copy)]
+struct Packing<V: Vector> {
+    zero: V,
+    width: usize,
+    /// The entries of the edges in one vector.
+    step: usize,
+    /// Each swaps the edges' places in pairs, twice as far apart as the one before.
+    swaps: [V::Picks; 4],
+    swap_count: usize,
+}
+
+impl<V: Vector> Packing<V> {
+    #[inline(always)]
+    fn new(zero: V, width: usize) -> Self {
+        let swap_count = (V::LANES / width).max(1).ilog2() as usize;
+        let (step, mut swaps) = (width << swap_count, [zero.picks(|lane| lane); 4]);
+        for (bit, swap) in swaps.iter_mut().enumerate().take(swap_count) {
+            *swap = zero.picks(|lane| {
+                if lane < step { ((lane / width) ^ (1 << bit)) * width + lane % width } else { lane }
+            });
+        }
+        Self { zero, width, step, swaps, swap_count }
+    }
+
+    /// Rows that are wider than a vector take one turn for each.
+    #[inline(always)]
+    fn turns(self) -> impl Iterator<Item = usize> {
+        (0..self.width.div_ceil(V::LANES)).map(|turn| turn * V::LANES)
+    }
+
+    #[inline(always)]
+    fn lanes(self, start: usize, turn: usize, end: usize) -> Lanes<V> {
+        Lanes::partial(self.zero, start, (self.step - turn).min(V::LANES).min(end - start))
+    }
+
+    /// A store may spill into later edges, unless an earlier turn has written those.
+    #[inline(always)]
+    fn store(self, at: Lanes<V>, out: &mut [V::Real], value: V) {
+        let end = if self.width > V::LANES { at.column + at.count } else { out.len() };
+        at.store(&mut out[..end], value);
+    }
+}
+
+/// Runs `$body` for each vector of a node's entries, in one turn.
+macro_rules! for_edges {
+    ($packing:ident, $entries:ident, $turn:ident, |$at:ident| $body:expr) => {{
+        let mut start = $entries.start + $turn;
+        while start < $entries.end {
+            let $at = $packing.lanes(start, $turn, $entries.end);
+            $body;
+            start += $packing.step;
+        }
+    }};
+}
+
+/// Combines `$value` over the edges in a vector, and gives all of them the result.
+macro_rules! across_edges {
+    ($packing:ident, $value:ident, |$other:ident| $combined:expr) => {
+        for &swap in &$packing.swaps[..$packing.swap_count] {
+            let $other = $value.shuffle(swap);
+            $value = $combined;
+        }
+    };
+}
+
 #[inline(always)]
-fn room<V: Vector>(rest: &mut [V::Real], start: usize, width: usize) -> &mut [V::Real] {
-    if width > V::LANES { &mut rest[start..start + width] } else { &mut rest[start..] }
+fn entries(csr: &Csr, row: usize, span: &Range<usize>, width: usize) -> Range<usize> {
+    (csr.row(row).start - span.start) * width..(csr.row(row).end - span.start) * width
 }
 
 pub(crate) fn edge_softmax(csr: &Csr, scores: &Array) -> Result<Array> {
@@ -32,41 +96,32 @@ fn forward<V: Vector>(zero: V, csr: &Csr, scores: &Array, out: &mut Array) {
     let (width, scores) = (scores.width(), scores.values::<V::Real>());
     let (runs, spans) = runs(csr, width);
     run!(zero, runs.into_iter().zip(split(out.values_mut(), width, &spans)), |(rows, (span, out))| {
-        let scores = &scores[span.start * width..span.end * width];
-        let entries = |row| {
-            csr.row(row).start * width - span.start * width..csr.row(row).end * width - span.start * width
-        };
-        // Shifting first lets one flat loop of full vectors take all the exponentials.
-        let mut shifted = vec![V::Real::ZERO; scores.len()];
-        for entries in rows.clone().map(entries).filter(|entries| !entries.is_empty()) {
-            let (scores, rest) = (&scores[entries.clone()], &mut shifted[entries.start..]);
-            for_lanes!(zero, width, |at| {
-                let mut largest = at.load(scores);
-                for row in scores.chunks(width) {
-                    let score = at.load(row);
+        let (packing, scores) = (Packing::new(zero, width), &scores[span.start * width..span.end * width]);
+        let lowest = zero.constant(f64::NEG_INFINITY);
+        let most_edges = rows.clone().map(|row| csr.row(row).len()).max().unwrap_or(0);
+        let mut memory = vec![V::Real::ZERO; ((most_edges >> packing.swap_count) + 1) * V::LANES];
+        for row in rows {
+            let entries = entries(csr, row, &span, width);
+            for turn in packing.turns() {
+                let (mut largest, mut total) = (lowest, zero);
+                for_edges!(packing, entries, turn, |at| {
+                    let score = at.padded(at.load(scores), lowest);
                     largest = score.select(largest.less(score), largest);
-                }
-                for start in (0..scores.len()).step_by(width) {
-                    at.store(room::<V>(rest, start, width), at.load(&scores[start..]) - largest);
-                }
-            });
-        }
-        for_lanes!(zero, shifted.len(), |at| {
-            let value = at.load(&shifted).exp();
-            at.store(&mut shifted, value);
-        });
-        for entries in rows.map(entries) {
-            let (exponentials, rest) = (&shifted[entries.clone()], &mut out[entries.start..]);
-            for_lanes!(zero, width, |at| {
-                let mut total = zero;
-                for row in exponentials.chunks(width) {
-                    total = total + at.load(row);
-                }
-                let factor = zero.constant(1.0) / total;
-                for start in (0..exponentials.len()).step_by(width) {
-                    at.store(room::<V>(rest, start, width), at.load(&exponentials[start..]) * factor);
-                }
-            });
+                });
+                across_edges!(packing, largest, |other| other.select(largest.less(other), largest));
+                let mut kept = Lanes::full(zero, 0);
+                for_edges!(packing, entries, turn, |at| {
+                    let exponential = at.padded(at.padded(at.load(scores) - largest, zero).exp(), zero);
+                    kept.store(&mut memory, exponential);
+                    (total, kept) = (total + exponential, kept.shifted(V::LANES));
+                });
+                across_edges!(packing, total, |other| total + other);
+                let (factor, mut kept) = (zero.constant(1.0) / total, Lanes::full(zero, 0));
+                for_edges!(packing, entries, turn, |at| {
+                    packing.store(at, out, kept.load(&memory) * factor);
+                    kept = kept.shifted(V::LANES);
+                });
+            }
         }
     });
 }
@@ -82,25 +137,21 @@ fn backward<V: Vector>(zero: V, csr: &Csr, weights: &Array, gradient: &Array, ou
         (weights.width(), weights.values::<V::Real>(), gradient.values::<V::Real>());
     let (runs, spans) = runs(csr, width);
     run!(zero, runs.into_iter().zip(split(out.values_mut(), width, &spans)), |(rows, (span, out))| {
-        for edges in rows.map(|row| csr.row(row)) {
-            let entries = edges.start * width..edges.end * width;
-            let (weights, gradient, rest) = (
-                &weights[entries.clone()],
-                &gradient[entries],
-                &mut out[(edges.start - span.start) * width..],
-            );
-            for_lanes!(zero, width, |at| {
+        let packing = Packing::new(zero, width);
+        let (weights, gradient) = (&weights[span.start * width..], &gradient[span.start * width..]);
+        for row in rows {
+            let entries = entries(csr, row, &span, width);
+            for turn in packing.turns() {
                 let mut expected = zero;
-                for start in (0..weights.len()).step_by(width) {
-                    expected = at.load(&weights[start..]).mul_add(at.load(&gradient[start..]), expected);
-                }
-                for start in (0..weights.len()).step_by(width) {
-                    at.store(
-                        room::<V>(rest, start, width),
-                        at.load(&weights[start..]) * (at.load(&gradient[start..]) - expected),
-                    );
-                }
-            });
+                for_edges!(packing, entries, turn, |at| expected =
+                    at.load(weights).mul_add(at.load(gradient), expected));
+                across_edges!(packing, expected, |other| expected + other);
+                for_edges!(packing, entries, turn, |at| packing.store(
+                    at,
+                    out,
+                    at.load(weights) * (at.load(gradient) - expected)
+                ));
+            }
         }
     });
 }

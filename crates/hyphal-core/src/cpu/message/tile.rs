@@ -6,7 +6,7 @@ use super::compile::{Action, Home, Instruction, LARGEST_TILE, Plan};
 use super::instruction::{Machine, Segment};
 use crate::Result;
 use crate::array::{Array, Convert, Csr};
-use crate::cpu::heads::NarrowHeads;
+use crate::cpu::heads::Heads;
 use crate::cpu::lanes::prefetch;
 use crate::cpu::simd::{MAX_LANES, Real, Vector};
 use crate::graph::Structure;
@@ -30,7 +30,7 @@ pub(super) struct Sweep<'a, V: Vector> {
     /// For the slots that read a weight of the graph.
     weights: Vec<Option<Array>>,
     /// For the instructions that spread or fold narrow heads.
-    narrow: Vec<Option<NarrowHeads<V>>>,
+    narrow: Vec<Option<Heads<V>>>,
 }
 
 /// Some consecutive edges, by each number that they go by.
@@ -80,8 +80,8 @@ impl<'a, V: Vector> Sweep<'a, V> {
             }
         }
         let narrow = |&Instruction { action, width, target }: &Instruction| match action {
-            Action::Spread(_) => NarrowHeads::prepare(zero, width, plan.slots[target].width),
-            Action::Fold(_) => NarrowHeads::prepare(zero, plan.slots[target].width, width),
+            Action::Spread(_) => Heads::narrow(zero, width, plan.slots[target].width),
+            Action::Fold(_) => Heads::narrow(zero, plan.slots[target].width, width),
             _ => None,
         };
         Ok(Self {
