@@ -359,11 +359,13 @@ impl<S: Shuffle> Vector for Floats<S> {
 
     #[inline(always)]
     fn tanh(self) -> Self {
-        let one = self.splat(1.0);
-        // The closed form cancels near zero, where the series is exact enough.
-        let series =
-            self * (self * self).polynomial([62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0]);
-        series.select(self.abs().less(self.splat(0.3)), one - self.splat(2.0) / ((self + self).exp() + one))
+        // A minimax fit on ±9.1, within 3e-7 of the value. Beyond that it rises past one, and is cut off.
+        let (one, square, limit) = (self.splat(1.0), self * self, self.splat(9.1 * 9.1));
+        let square = limit.select(limit.less(square), square);
+        let above = square.polynomial([1.32429e-8, 2.0534118e-5, 3.4912918e-3, 0.13377501, 1.0]);
+        let below = square.polynomial([7.7324796e-7, 3.2784234e-4, 2.5860919e-2, 0.46710822, 1.0]);
+        let value = self * (above / below);
+        one.select(one.less(value), (-one).select(value.less(-one), value))
     }
 
     /// Abramowitz and Stegun's formula 7.1.26.

@@ -179,3 +179,14 @@ fn a_long_tape_is_dropped_without_recursion() {
     let end = (0..100_000).fold(start, |x, _| x.shift(1.0).unwrap());
     assert_eq!(end.item().unwrap(), 100_000.0);
 }
+
+#[test]
+fn tanh_is_close_everywhere_and_stays_within_one() {
+    let mut inputs: Vec<f32> = (-12_000..12_000).map(|step| step as f32 / 1000.0).collect();
+    inputs.extend([1e-30, -1e-6, 1e5, -3e38, f32::INFINITY, f32::NEG_INFINITY]);
+    let outputs = numbers(&tensor(&inputs, &[inputs.len()]).tanh().unwrap());
+    for (x, y) in inputs.into_iter().map(f64::from).zip(outputs) {
+        assert!((y - x.tanh()).abs() <= 5e-7 * x.tanh().abs() && y.abs() <= 1.0, "tanh({x}) is {y}");
+    }
+    assert!(tensor(&[f32::NAN], &[1]).tanh().unwrap().item().unwrap().is_nan());
+}
