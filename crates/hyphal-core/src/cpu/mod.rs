@@ -6,6 +6,7 @@
 mod axis;
 mod chain;
 mod copy;
+mod crew;
 mod elementwise;
 mod heads;
 mod lanes;

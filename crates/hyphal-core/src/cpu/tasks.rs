@@ -6,8 +6,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use rayon::prelude::*;
-
+use super::crew::for_each_task;
 use super::lanes::for_lanes;
 use super::simd::Vector;
 use crate::array::Array;
@@ -15,9 +14,6 @@ use crate::error::ensure;
 use crate::{Element, Error, Result};
 
 /// Runs `job` with the engine using `threads` threads, or one for each core.
-///
-/// Wrap a whole training run in it even for the default: work that starts on one of the pool's own
-/// threads reaches the others sooner.
 pub fn with_threads<R: Send>(threads: Option<usize>, job: impl FnOnce() -> R + Send) -> Result<R> {
     const MOST: usize = 1024;
     ensure!(
@@ -70,17 +66,9 @@ pub(super) fn split<'a, T>(
     })
 }
 
-fn for_each_index(count: usize, work: &(dyn Fn(usize) + Sync)) {
-    if count < 2 || rayon::current_num_threads() == 1 {
-        (0..count).for_each(work);
-    } else {
-        (0..count).into_par_iter().with_max_len(1).for_each(work);
-    }
-}
-
 pub(super) fn run_plain<J: Send>(jobs: impl IntoIterator<Item = J>, work: impl Fn(J) + Sync) {
     let jobs: Vec<_> = jobs.into_iter().map(|job| Mutex::new(Some(job))).collect();
-    for_each_index(jobs.len(), &|index| {
+    for_each_task(jobs.len(), &|index| {
         let job = jobs[index].lock().ok().and_then(|mut job| job.take());
         work(job.expect("each job is taken once"));
     });
