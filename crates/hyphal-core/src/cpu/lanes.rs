@@ -107,8 +107,8 @@ impl<V: Vector> Lanes<V> {
 macro_rules! for_lanes {
     ($zero:expr, $width:expr, |$at:ident| $body:expr) => {{
         let (zero, width): (V, usize) = ($zero, $width);
-        let mut column = 0;
-        while column + V::LANES <= width {
+        let (mut column, whole) = (0, width - width % V::LANES);
+        while column < whole {
             let $at = $crate::cpu::lanes::Lanes::full(zero, column);
             $body;
             column += V::LANES;

@@ -1,6 +1,6 @@
 //! Turns a pass into instructions on tiles, folding cheap terms into the loops that use them.
 
-use crate::function::{Binary, Unary};
+use crate::function::{Activation, Binary, Unary};
 use crate::graph::EdgeWeight;
 use crate::message::{Combine, Formula, Id, Pass, Place, Sink, Term};
 use crate::random::Dropout;
@@ -57,6 +57,8 @@ pub(super) enum Action {
     /// Sums runs of entries down to the target's width.
     Fold(Inline),
     Unary(Unary, SlotId),
+    /// One of [`CURVES`], whose long wait hides the reading of a sum or a product.
+    Curve(Unary, Inline),
     Binary(Binary, SlotId, SlotId),
     Spread(SlotId),
     Dropout(Dropout, SlotId),
@@ -90,6 +92,9 @@ pub(super) struct Plan {
     /// Whether anything goes by the user's numbers for the edges, which cost a look-up.
     pub uses_ids: bool,
 }
+
+pub(super) const CURVES: [Unary; 3] =
+    [Unary::Activate(Activation::Sigmoid), Unary::Activate(Activation::Tanh), Unary::Exp];
 
 pub(super) const LARGEST_TILE: usize = 128;
 
@@ -179,7 +184,9 @@ impl Action {
 
     fn reads(self) -> Vec<SlotId> {
         match self {
-            Self::Store(inline) | Self::Fold(inline) | Self::Sum(inline) => inline.slots().to_vec(),
+            Self::Store(inline) | Self::Fold(inline) | Self::Curve(_, inline) | Self::Sum(inline) => {
+                inline.slots().to_vec()
+            }
             Self::Binary(_, a, b) | Self::Outer(a, b) => vec![a, b],
             Self::Unary(_, x)
             | Self::Spread(x)
@@ -262,6 +269,9 @@ impl Compiler<'_> {
         let into_register = matches!(self.slots[target].home, Home::Register);
         let action = match term {
             _ if self.held[id].is_some() || self.is_inlined(id) => Action::Store(self.inline(id)),
+            Term::Unary(function, x) if CURVES.contains(&function) => {
+                Action::Curve(function, self.inline_product(x))
+            }
             Term::Unary(function, x) => Action::Unary(function, self.slot(x)),
             Term::Binary(function, a, b) => Action::Binary(function, self.slot(a), self.slot(b)),
             Term::Dropout(dropout, x) => Action::Dropout(dropout, self.slot(x)),

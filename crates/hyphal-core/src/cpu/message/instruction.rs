@@ -6,15 +6,14 @@
 
 use std::slice;
 
-use super::compile::{Action, Base, Factor, Inline, Instruction, Plan, SlotId};
-use crate::Activation;
+use super::compile::{Action, Base, CURVES, Factor, Inline, Instruction, Plan, SlotId};
 use crate::array::Array;
 use crate::cpu::heads::Heads;
 use crate::cpu::lanes::{Lanes, for_lanes};
 use crate::cpu::math::{self, specialize};
 use crate::cpu::product::Matrix;
 use crate::cpu::simd::Vector;
-use crate::function::{Binary, Unary};
+use crate::function::Binary;
 use crate::message::Combine;
 
 /// The edges of a tile that go into one row of an output.
@@ -112,6 +111,30 @@ impl<V: Vector, const BASE: u8, const FACTOR: u8> Reader<'_, V, BASE, FACTOR> {
     }
 
     #[inline(always)]
+    unsafe fn curve<const WHICH: usize>(
+        &self,
+        zero: V,
+        width: usize,
+        out: &[*mut V::Real],
+        limit: *mut V::Real,
+    ) {
+        for (edge, &out) in out.iter().enumerate() {
+            // SAFETY: the module's terms.
+            unsafe {
+                let rows = self.edge(edge);
+                for_lanes!(zero, width, |at| {
+                    let (base, factor) = self.read(rows, at, 0);
+                    at.write(
+                        out,
+                        limit,
+                        math::unary(CURVES[WHICH], if FACTOR == ONE { base } else { base * factor }),
+                    );
+                });
+            }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn fold(&self, zero: V, width: usize, heads: usize, out: &[*mut V::Real]) {
         let run = width / heads;
         for (edge, &out) in out.iter().enumerate() {
@@ -155,7 +178,7 @@ impl<V: Vector, const BASE: u8, const FACTOR: u8> Reader<'_, V, BASE, FACTOR> {
             }
             macro_rules! in_blocks_of {
                 ($($count:literal)*) => {$(
-                    while done + $count <= whole {
+                    while whole - done >= $count {
                         let mut lanes = [Lanes::full(zero, 0); $count];
                         for (vector, at) in lanes.iter_mut().enumerate() {
                             at.column = (done + vector) * V::LANES;
@@ -286,8 +309,6 @@ impl<V: Vector> Machine<'_, V> {
         &Instruction { action, width, target }: &Instruction,
         narrow: Option<&Heads<V>>,
     ) {
-        const SIGMOID: Unary = Unary::Activate(Activation::Sigmoid);
-        const TANH: Unary = Unary::Activate(Activation::Tanh);
         let (zero, out, limit, slot) =
             (self.zero.constant(0.0), self.rows(target), self.limits[target], &self.plan.slots[target]);
         // SAFETY: the module's terms.
@@ -308,10 +329,20 @@ impl<V: Vector> Machine<'_, V> {
                         None => reader.fold(zero.constant(0.0), width, slot.width, out),
                     }
                 ),
+                Action::Curve(function, inline) => with_reader!(
+                    self, inline, width,
+                    [Base::Row(_) => ROW, Base::LeakySum(..) => LEAKY_SUM],
+                    [Factor::One => ONE, Factor::Row(_) => ROW],
+                    |reader| match CURVES.iter().position(|&curve| curve == function) {
+                        Some(0) => reader.curve::<0>(zero.constant(0.0), width, out, limit),
+                        Some(1) => reader.curve::<1>(zero.constant(0.0), width, out, limit),
+                        _ => reader.curve::<2>(zero.constant(0.0), width, out, limit),
+                    }
+                ),
                 Action::Unary(function, x) => {
-                    specialize!(function in [SIGMOID, TANH, Unary::Exp] => for (&out, &x) in out.iter().zip(self.rows(x)) {
+                    for (&out, &x) in out.iter().zip(self.rows(x)) {
                         for_lanes!(zero, width, |at| at.write(out, limit, math::unary(function, at.read(x))));
-                    })
+                    }
                 }
                 Action::Binary(function, a, b) => {
                     let operands = self.rows(a).iter().zip(self.rows(b));
