@@ -1,4 +1,4 @@
-"""Builds hyphal, times it and PyTorch Geometric on the same CPU, and prints a Markdown table.
+"""Builds hyphal, times it and PyTorch Geometric on the same CPU or card, and prints a Markdown table.
 
 Run it on a quiet Linux machine, with HYPHAL_DATA set to the folder of datasets. It needs GNU time, and a
 Python that has torch-geometric, SciPy and RDKit: this one, or the one named by --python.
@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -24,6 +25,16 @@ COMMON_FLAGS = "--patience 0 --eval-every 0 --no-baselines --scale full --activa
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**35)}
 OWN_ATTENTION, TEN_TIMES = "own-attention", "ten-times-edges"
 OWN_ATTENTION_MUST, TEN_TIMES_MOST = 3, 12
+FIRST_EPOCH, FIRST_EPOCH_MOST = "first-epoch", {"cold": 5, "warm": 1.5}
+
+
+@dataclass(frozen=True)
+class Target:
+    """How many times faster than PyG we must and aim to be, and the most of its memory that we may use."""
+
+    must: float
+    aim: float
+    memory_limit: float | None = None
 
 
 @dataclass(frozen=True)
@@ -31,48 +42,46 @@ class Workload:
     data: str | None  # None: generated
     flags: str
     epochs: int
-    must: float
-    aim: float
-    memory_limit: float = 0.25
+    cpu: Target
+    cuda: Target
 
 
 WORKLOADS = {
     "cora-gcn": Workload(
         "planetoid/Cora",
         "--model gcn --layers 2 --hidden 16 --dropout 0.5 --norm none",
-        1000,
-        must=10,
-        aim=30,
+        epochs=1000,
+        cpu=Target(10, 30, 0.25),
+        cuda=Target(6, 20),
     ),
     "pubmed-gat": Workload(
         "planetoid/PubMed",
         "--model gat --layers 2 --hidden 64 --heads 8 --output-heads 8 --dropout 0.6 --norm none",
         epochs=100,
-        must=5,
-        aim=12,
+        cpu=Target(5, 12, 0.25),
+        cuda=Target(4, 10),
     ),
     "photo-gatv2": Workload(
         PHOTO,
         "--model gatv2 --layers 2 --hidden 128 --heads 4 --output-heads 4 --dropout 0.5 --norm none",
         epochs=40,
-        must=4.5,
-        aim=9,
+        cpu=Target(4.5, 9, 0.25),
+        cuda=Target(3, 8, 0.5),
     ),
     "arxiv-sage": Workload(
         None,
         "--model sage --layers 3 --hidden 256 --dropout 0.5 --norm batch",
         epochs=7,
-        must=2,
-        aim=3.5,
-        memory_limit=0.6,
+        cpu=Target(2, 3.5, 0.6),
+        cuda=Target(1.5, 2.5, 0.5),
     ),
     "zinc-gine": Workload(
         "zinc/ZINC-12k",
         "--target y --split-column split --model gine --atom-features type --pool mean --layers 4"
         " --hidden 128 --dropout 0 --norm batch --batch-size 128",
         epochs=7,
-        must=2,
-        aim=3.5,
+        cpu=Target(2, 3.5, 0.25),
+        cuda=Target(6, 15),
     ),
 }
 
@@ -142,6 +151,7 @@ class Bench:
     python: str
     peer_script: Path
     compile: bool
+    device: str
 
     def arxiv_shaped(self) -> Path:
         path = self.cache / "arxiv-shaped.npz"
@@ -149,12 +159,19 @@ class Bench:
             run([self.python, HERE / "arxiv_shaped.py", path])
         return path
 
+    def command(self, workload: Workload, epochs: int) -> list[str | Path]:
+        data = self.data / workload.data if workload.data else self.arxiv_shaped()
+        flags = f"{COMMON_FLAGS} {workload.flags} --epochs {epochs} --device {self.device} --json".split()
+        return [self.executables["hyphal"], "train", data, *flags]
+
     def training(self, name: str) -> Comparison:
         workload = WORKLOADS[name]
-        data = self.data / workload.data if workload.data else self.arxiv_shaped()
-        flags = f"{COMMON_FLAGS} {workload.flags} --epochs {workload.epochs} --device cpu --json".split()
-        ours, peak = run_with_peak([self.executables["hyphal"], "train", data, *flags])
-        variables = {"PEER_CACHE": str(self.cache), "CUDA_VISIBLE_DEVICES": ""}
+        ours, peak = run_with_peak(self.command(workload, workload.epochs))
+        variables = {"PEER_CACHE": str(self.cache)}
+        if self.device == "cpu":
+            target, variables["CUDA_VISIBLE_DEVICES"] = workload.cpu, ""
+        else:
+            target, peak = workload.cuda, ours["card"]["peak_bytes"] / 2**20
         pyg = json.loads(run([self.python, self.peer_script, name, *["--compile"] * self.compile], variables))
         # The two sides number atoms and bonds differently, so their embedding tables differ in length.
         if name != "zinc-gine" and ours["parameters"] != pyg["parameters"]:
@@ -163,12 +180,12 @@ class Bench:
             workload=name,
             ours=ours["seconds_per_epoch"],
             pyg_seconds=pyg["seconds"],
-            must=workload.must,
-            aim=workload.aim,
+            must=target.must,
+            aim=target.aim,
             matrix_product_share=ours["matrix_product_share"],
             our_peak_mib=peak,
             pyg_peak_mib=pyg["peak_mib"],
-            memory_limit=workload.memory_limit,
+            memory_limit=target.memory_limit,
         )
 
     def own_attention(self) -> Comparison:
@@ -206,10 +223,24 @@ class Bench:
             "most": TEN_TIMES_MOST,
         }
 
+    def first_epoch(self) -> dict[str, Any]:
+        """The slowest workload's command for one epoch, with an empty kernel cache and a full one."""
+        seconds = dict.fromkeys(FIRST_EPOCH_MOST, 0.0)
+        for workload in WORKLOADS.values():
+            command = self.command(workload, 1)
+            with tempfile.TemporaryDirectory() as cache:
+                for state in seconds:
+                    start = time.perf_counter()
+                    run(command, {"HYPHAL_CACHE": cache})
+                    seconds[state] = max(seconds[state], time.perf_counter() - start)
+        return {"workload": FIRST_EPOCH, "seconds": seconds, "most": FIRST_EPOCH_MOST}
+
     def row(self, name: str) -> dict[str, Any]:
         print(f"timing {name}", file=sys.stderr)
         if name == TEN_TIMES:
             return self.ten_times_edges()
+        if name == FIRST_EPOCH:
+            return self.first_epoch()
         return (self.own_attention() if name == OWN_ATTENTION else self.training(name)).summary()
 
 
@@ -248,20 +279,33 @@ def scaling_cells(row: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
+def start_cells(row: Mapping[str, Any]) -> dict[str, str]:
+    return {"Workload": row["workload"]} | {
+        f"With a {state} cache, s (at most {most})": marked(
+            cell(row["seconds"][state], ".2f"), row["seconds"][state] <= most
+        )
+        for state, most in row["most"].items()
+    }
+
+
 def markdown(rows: Sequence[Mapping[str, Any]]) -> str:
     def table(records: list[dict[str, str]]) -> str:
         lines = [list(records[0]), ["---"] * len(records[0]), *(list(each.values()) for each in records)]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
-    comparisons = [comparison_cells(row) for row in rows if row["workload"] != TEN_TIMES]
+    comparisons = [comparison_cells(row) for row in rows if "pyg_best" in row]
     scalings = [scaling_cells(row) for row in rows if row["workload"] == TEN_TIMES]
-    return "\n\n".join(table(records) for records in (comparisons, scalings) if records)
+    starts = [start_cells(row) for row in rows if row["workload"] == FIRST_EPOCH]
+    return "\n\n".join(table(records) for records in (comparisons, scalings, starts) if records)
 
 
 def main() -> None:
-    names = [*WORKLOADS, OWN_ATTENTION, TEN_TIMES]
+    by_device = {"cpu": [*WORKLOADS, OWN_ATTENTION, TEN_TIMES], "cuda": [*WORKLOADS, FIRST_EPOCH]}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(names)} (default: all)")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"among {by_device} (default: all)")
+    parser.add_argument(
+        "--device", choices=by_device, default="cpu", help="where both sides run (default: cpu)"
+    )
     parser.add_argument("--compile", action="store_true", help="also try PyG under torch.compile")
     parser.add_argument("--json", action="store_true", help="print JSON instead of the table")
     parser.add_argument(
@@ -280,6 +324,7 @@ def main() -> None:
     )
     options = parser.parse_args()
 
+    names = by_device[options.device]
     chosen = options.workloads or names
     data = Path(os.environ.get("HYPHAL_DATA") or parser.error("set HYPHAL_DATA to the folder of datasets"))
     peer_script = options.peer_script or data / "../bench/pyg_epoch.py"
@@ -291,11 +336,16 @@ def main() -> None:
         if shutil.which(program) is None:
             parser.error(f"the program `{program}` is not installed")
     probe = [options.python, "-c", "import importlib.util as u; exit(not u.find_spec('torch_geometric'))"]
-    if chosen != [TEN_TIMES] and subprocess.run(probe, check=False).returncode:
+    needs_peer = not {TEN_TIMES, FIRST_EPOCH}.issuperset(chosen)
+    if needs_peer and subprocess.run(probe, check=False).returncode:
         parser.error(f"{options.python} has no torch_geometric: name a Python that has it with --python")
+    # PyG's side would fall back on the CPU without a word.
+    probe = [options.python, "-c", "import torch; exit(not torch.cuda.is_available())"]
+    if needs_peer and options.device == "cuda" and subprocess.run(probe, check=False).returncode:
+        parser.error(f"the PyTorch of {options.python} sees no card")
 
     options.cache.mkdir(parents=True, exist_ok=True)
-    bench = Bench(build(), data, options.cache, options.python, peer_script, options.compile)
+    bench = Bench(build(), data, options.cache, options.python, peer_script, options.compile, options.device)
     rows = [bench.row(name) for name in chosen]
     print(json.dumps(rows, indent=2) if options.json else markdown(rows))
 

@@ -1,7 +1,7 @@
 //! What a layer is, and what it is given.
 
 use crate::error::ensure;
-use crate::{Graph, Result, Rows, Scope, Tensor};
+use crate::{Device, Graph, Result, Rows, Scope, Tensor};
 
 /// A layer or a whole model: settings, and an equation. Its parameters live in the [`Scope`].
 ///
@@ -50,6 +50,17 @@ impl Input {
     /// With a row for each edge.
     pub fn with_edges(&self, edges: Tensor) -> Self {
         Self { edges: Some(assumed(Rows::Edges, edges)), ..self.clone() }
+    }
+
+    /// With features for operations on another device. The graph follows by itself.
+    pub fn to_device(&self, device: Device) -> Result<Self> {
+        let moved = |x: &Option<Tensor>| x.as_ref().map(|x| x.to_device(device)).transpose();
+        Ok(Self {
+            graph: self.graph.clone(),
+            nodes: self.nodes.to_device(device)?,
+            destinations: moved(&self.destinations)?,
+            edges: moved(&self.edges)?,
+        })
     }
 
     /// The graph.

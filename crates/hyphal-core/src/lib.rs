@@ -20,7 +20,11 @@ mod array;
 mod autodiff;
 #[allow(unsafe_code)]
 mod cpu;
+#[allow(unsafe_code)]
+mod cuda;
+mod device;
 mod error;
+mod execute;
 mod function;
 mod graph;
 mod layer;
@@ -33,6 +37,7 @@ mod tensor;
 pub use array::{DType, Element};
 pub use autodiff::{Gradients, locate_non_finite};
 pub use cpu::{instruction_set, matrix_product_seconds, with_threads};
+pub use device::{Device, Precision, Usage};
 pub use error::{Error, Result};
 pub use function::{Activation, Loss};
 pub use graph::{Graph, Selection};

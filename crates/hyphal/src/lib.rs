@@ -23,6 +23,7 @@
 //! layers and optimisers, and [`train::Experiment`] is all that `hyphal train` does. A [`Predictor`] is
 //! what it saves, and what `hyphal predict` and [`explain`] work from.
 
+mod doctor;
 pub mod explain;
 pub mod metric;
 mod predict;
@@ -34,6 +35,7 @@ mod table;
 pub mod task;
 pub mod train;
 
+pub use doctor::Diagnosis;
 pub use hyphal_core::*;
 #[doc(inline)]
 pub use hyphal_data as data;

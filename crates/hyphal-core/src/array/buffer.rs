@@ -1,10 +1,11 @@
 //! Memory for arrays, and the pool that reuses it: fresh pages cost more than the arithmetic on them.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use memmap2::MmapMut;
 
 use super::Element;
+use crate::cuda::{self, Card, PerCard};
 use crate::{Error, Result};
 
 const LINE: usize = 64;
@@ -97,14 +98,21 @@ enum Memory {
     Small(Vec<Line>),
     Pooled(Block),
     Borrowed(Box<dyn Owner>),
+    Card(cuda::Block),
 }
 
 pub(crate) struct Buffer {
     memory: Memory,
     len: usize,
+    /// Copies of the host's memory.
+    mirrors: PerCard<cuda::Block>,
 }
 
 impl Buffer {
+    fn new(memory: Memory, len: usize) -> Self {
+        Self { memory, len, mirrors: PerCard::default() }
+    }
+
     /// `len` bytes that hold whatever their last user left.
     pub fn blank(len: usize) -> Result<Self> {
         let memory = if len < POOLED_FROM {
@@ -112,7 +120,7 @@ impl Buffer {
         } else {
             Memory::Pooled(Pool::lock().take(len)?)
         };
-        Ok(Self { memory, len })
+        Ok(Self::new(memory, len))
     }
 
     pub fn empty() -> Self {
@@ -121,7 +129,23 @@ impl Buffer {
 
     pub fn borrowed<T: Element>(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
         let len = size_of_val(owner.as_ref());
-        Self { memory: Memory::Borrowed(Box::new(Typed(owner, std::marker::PhantomData))), len }
+        Self::new(Memory::Borrowed(Box::new(Typed(owner, std::marker::PhantomData))), len)
+    }
+
+    pub fn on_card(block: cuda::Block, len: usize) -> Self {
+        Self::new(Memory::Card(block), len)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn block(&self) -> Option<&cuda::Block> {
+        if let Memory::Card(block) = &self.memory { Some(block) } else { None }
+    }
+
+    pub fn mirror(&self, card: Card, rows: usize) -> Result<Arc<cuda::Block>> {
+        self.mirrors.get_or_make(card, || card.upload_rows(self.bytes(), rows))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -129,16 +153,18 @@ impl Buffer {
             Memory::Small(lines) => bytemuck::cast_slice(lines),
             Memory::Pooled(block) => &block.pages[block.start..],
             Memory::Borrowed(owner) => owner.bytes(),
+            Memory::Card(_) => unreachable!("what is on a card is fetched before it is read"),
         };
         &all[..self.len]
     }
 
-    /// `None` for memory that is only borrowed.
+    /// `None` for memory that is only borrowed, or on a card.
     pub fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        self.mirrors.clear();
         let all = match &mut self.memory {
             Memory::Small(lines) => bytemuck::cast_slice_mut(lines),
             Memory::Pooled(block) => &mut block.pages[block.start..],
-            Memory::Borrowed(_) => return None,
+            Memory::Borrowed(_) | Memory::Card(_) => return None,
         };
         Some(&mut all[..self.len])
     }

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod csr;
+mod placement;
 mod sparse;
 
 use std::fmt::Debug;
@@ -9,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
+use crate::cuda::{self, Card};
 use crate::error::ensure;
 use crate::{Error, Result};
 use buffer::Buffer;
@@ -16,7 +18,7 @@ pub(crate) use csr::Csr;
 pub(crate) use sparse::{Pattern, Sparse};
 
 /// The type of a tensor's entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum DType {
@@ -100,6 +102,18 @@ pub(crate) fn stacked(rows: usize, row_shape: &[usize]) -> Shape {
     std::iter::once(rows).chain(row_shape.iter().copied()).collect()
 }
 
+/// The sizes before, along and after an axis.
+pub(crate) fn around(shape: &[usize], axis: usize) -> [usize; 3] {
+    [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
+}
+
+/// The shape with size one along an axis.
+pub(crate) fn collapsed(shape: &[usize], axis: usize) -> Shape {
+    let mut shape = Shape::from(shape);
+    shape[axis] = 1;
+    shape
+}
+
 pub(crate) fn entry_count(shape: &[usize]) -> Result<usize> {
     // Zeros are passed over so that every partial product of an accepted shape fits too.
     shape
@@ -124,13 +138,14 @@ pub(crate) struct Array {
     dtype: DType,
     shape: Shape,
     layout: Layout,
+    card: Option<Card>,
 }
 
 impl Array {
     /// An array whose entries the caller must write.
     pub fn blank(shape: &[usize], dtype: DType) -> Result<Self> {
         let buffer = Buffer::blank(entry_count(shape)? * dtype.size())?;
-        Ok(Self { buffer: Arc::new(buffer), dtype, shape: shape.into(), layout: Layout::Dense })
+        Ok(Self { buffer: Arc::new(buffer), dtype, shape: shape.into(), layout: Layout::Dense, card: None })
     }
 
     pub fn full(value: f64, shape: &[usize], dtype: DType) -> Result<Self> {
@@ -160,17 +175,24 @@ impl Array {
             dtype: T::DTYPE,
             shape: shape.into(),
             layout: Layout::Dense,
+            card: None,
         })
     }
 
     pub fn vector<T: Element>(values: Vec<T>) -> Self {
         let shape = stacked(values.len(), &[]);
-        Self { buffer: Arc::new(Buffer::borrowed(values)), dtype: T::DTYPE, shape, layout: Layout::Dense }
+        Self {
+            buffer: Arc::new(Buffer::borrowed(values)),
+            dtype: T::DTYPE,
+            shape,
+            layout: Layout::Dense,
+            card: None,
+        }
     }
 
     /// The same stored values under another shape and layout.
     pub fn laid_out(&self, shape: &[usize], layout: Layout) -> Self {
-        Self { buffer: self.buffer.clone(), dtype: self.dtype, shape: shape.into(), layout }
+        Self { buffer: self.buffer.clone(), dtype: self.dtype, shape: shape.into(), layout, card: self.card }
     }
 
     pub fn reshaped(&self, shape: &[usize]) -> Self {
@@ -181,7 +203,13 @@ impl Array {
     /// This array's shape and dtype without its values.
     pub fn hollow(&self) -> Self {
         static NOTHING: LazyLock<Arc<Buffer>> = LazyLock::new(|| Arc::new(Buffer::empty()));
-        Self { buffer: NOTHING.clone(), dtype: self.dtype, shape: self.shape.clone(), layout: Layout::Dense }
+        Self {
+            buffer: NOTHING.clone(),
+            dtype: self.dtype,
+            shape: self.shape.clone(),
+            layout: Layout::Dense,
+            card: self.card,
+        }
     }
 
     /// The stored values as a dense vector.
@@ -237,7 +265,7 @@ impl Array {
     }
 
     pub fn stored_len(&self) -> usize {
-        self.buffer.bytes().len() / self.dtype.size()
+        self.buffer.len() / self.dtype.size()
     }
 
     pub fn values<T: Element>(&self) -> &[T] {
@@ -255,16 +283,26 @@ impl Array {
         Arc::get_mut(&mut self.buffer)?.bytes_mut()
     }
 
+    /// Whether a kernel of its device may change it in place.
     pub fn is_writable(&mut self) -> bool {
-        self.own_bytes().is_some()
+        match self.card {
+            Some(_) => Arc::get_mut(&mut self.buffer).is_some_and(|buffer| buffer.block().is_some()),
+            None => self.own_bytes().is_some(),
+        }
     }
 
     /// Copies the values if something else can see them.
     pub fn make_writable(&mut self) -> Result<()> {
-        if !self.is_writable() {
-            let mut copy = Self::blank(&[self.stored_len()], self.dtype)?;
-            with_element!(self.dtype, |T| copy.values_mut::<T>().copy_from_slice(self.values()));
-            self.buffer = copy.buffer;
+        if self.is_writable() {
+            return Ok(());
+        }
+        match self.card {
+            Some(card) => *self = cuda::cast(card, self, self.dtype)?,
+            None => {
+                let mut copy = Self::blank(&[self.stored_len()], self.dtype)?;
+                with_element!(self.dtype, |T| copy.values_mut::<T>().copy_from_slice(self.values()));
+                self.buffer = copy.buffer;
+            }
         }
         Ok(())
     }
@@ -278,6 +316,9 @@ impl Array {
         if dtype == self.dtype {
             return Ok(self.clone());
         }
+        if let Some(card) = self.card {
+            return cuda::cast(card, self, dtype);
+        }
         let values = with_element!(self.dtype, |T| {
             let values = self.values::<T>();
             Self::from_fn(&[values.len()], dtype, |index| values[index].to_f64())?
@@ -286,11 +327,11 @@ impl Array {
     }
 
     /// The row and column of the first NaN or infinity.
-    pub fn first_non_finite(&self) -> Option<(usize, usize)> {
+    pub fn first_non_finite(&self) -> Result<Option<(usize, usize)>> {
+        let (here, width) = (self.fetched()?, self.width());
         let index =
-            with_element!(self.dtype, |T| self.values::<T>().iter().position(|x| !x.to_f64().is_finite()))?;
-        let width = self.width();
-        Some(match &self.layout {
+            with_element!(self.dtype, |T| here.values::<T>().iter().position(|x| !x.to_f64().is_finite()));
+        Ok(index.map(|index| match &self.layout {
             Layout::Dense => (index / width, index % width),
             Layout::SomeRows(rows) => (rows[index / width] as usize, index % width),
             Layout::Sparse(sparse) => {
@@ -300,6 +341,6 @@ impl Array {
                     csr.columns[index] as usize,
                 )
             }
-        })
+        }))
     }
 }

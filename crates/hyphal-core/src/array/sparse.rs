@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Array, Convert, Csr, Layout, with_element};
 use crate::Result;
+use crate::cuda::{self, Mirrors};
 use crate::error::ensure;
 
 /// Where a sparse matrix has entries. Columns ascend within a row.
@@ -11,12 +12,18 @@ pub(crate) struct Pattern {
     pub csr: Csr,
     /// Where each row crosses from one band of columns to the next, for the product's kernel.
     pub band_offsets: OnceLock<Vec<u32>>,
+    pub mirrors: Mirrors,
     transposed: OnceLock<(Arc<Pattern>, Vec<u32>)>,
 }
 
 impl Pattern {
     pub fn new(csr: Csr) -> Arc<Self> {
-        Arc::new(Self { csr, band_offsets: OnceLock::new(), transposed: OnceLock::new() })
+        Arc::new(Self {
+            csr,
+            band_offsets: OnceLock::new(),
+            mirrors: Mirrors::default(),
+            transposed: OnceLock::new(),
+        })
     }
 }
 
@@ -99,6 +106,9 @@ impl Array {
         if self.is_dense() {
             return Ok(self.clone());
         }
+        if let Some(card) = self.card() {
+            return cuda::to_dense(card, self);
+        }
         let width = self.width();
         let mut dense = Self::full(0.0, self.shape(), self.dtype())?;
         with_element!(self.dtype(), |T| {
@@ -125,6 +135,9 @@ impl Array {
     pub fn compact(&self) -> Result<Self> {
         const DENSEST: f64 = 0.45;
         const NARROWEST: usize = 32;
+        if self.card().is_some() {
+            return self.fetched()?.compact()?.moved_to(self.card());
+        }
         let &[rows, width] = self.shape() else { return self.to_dense() };
         let entries =
             with_element!(self.dtype(), |T| self.values::<T>().iter().filter(|x| x.to_f64() != 0.0).count());

@@ -5,6 +5,8 @@ use crate::array::Array;
 use crate::random::Dropout;
 
 pub(crate) const NORM_EPSILON: f64 = 1e-5;
+/// The share of each batch in the running moments, as in PyTorch.
+pub(crate) const NORM_MOMENTUM: f64 = 0.1;
 
 /// Arrays hold each column's mean and variance, as two rows.
 #[derive(Clone)]
@@ -24,6 +26,13 @@ pub(crate) struct Chain {
 
 impl Chain {
     pub const NOTHING: Self = Self { normalization: None, activation: Activation::Identity, dropout: None };
+
+    pub fn moments(&self) -> Option<&Array> {
+        match &self.normalization {
+            Some(Normalization::Batch(moments) | Normalization::Fixed(moments)) => Some(moments),
+            Some(Normalization::Layer) | None => None,
+        }
+    }
 
     #[inline(always)]
     pub fn normalizes_rows(&self) -> bool {

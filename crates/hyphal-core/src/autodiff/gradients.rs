@@ -6,33 +6,33 @@ use std::sync::{Arc, PoisonError};
 
 use super::{LOCATING, Node, Origin, Value, check_finite, second_derivative};
 use crate::array::{Array, Layout, stacked};
-use crate::error::refuse;
-use crate::function::Unary;
-use crate::{Result, Tensor, cpu};
+use crate::error::{ensure, refuse};
+use crate::function::Binary;
+use crate::{Result, Tensor, execute};
 
 /// The gradients of a loss, for every parameter and every [tracked](Tensor::tracked) tensor that it depends on.
 pub struct Gradients {
     tracked: BTreeMap<u64, Array>,
     named: BTreeMap<String, Array>,
     /// What the parameters' gradients are yet to be multiplied by.
-    factor: f64,
+    factor: Option<Array>,
 }
 
 fn add(total: Option<Array>, addend: Array) -> Result<Array> {
     let Some(total) = total else { return Ok(addend) };
     if let (Layout::SomeRows(first), Layout::SomeRows(second)) = (total.layout(), addend.layout()) {
         let stored = |array: &Array, rows: &[u32]| array.reshaped(&stacked(rows.len(), array.row_shape()));
-        let both = cpu::concat(&[&stored(&total, first), &stored(&addend, second)], 0)?;
-        return cpu::take_gradient(&both, &[&first[..], second].concat(), total.shape(), true);
+        let both = execute::concat(&[&stored(&total, first), &stored(&addend, second)], 0)?;
+        return execute::take_gradient(&both, &[&first[..], second].concat(), total.shape(), true);
     }
     let dense = |array: Array| if array.is_dense() { Ok(array) } else { array.to_dense() };
-    cpu::accumulate(dense(total)?, dense(addend)?)
+    execute::accumulate(dense(total)?, dense(addend)?)
 }
 
 impl Gradients {
     /// Walks the tape from `root`, the latest node first, so that each has its whole gradient when its turn comes.
     pub(crate) fn from(root: &Arc<Node>, seed: Array) -> Result<Self> {
-        let mut gradients = Self { tracked: BTreeMap::new(), named: BTreeMap::new(), factor: 1.0 };
+        let mut gradients = Self { tracked: BTreeMap::new(), named: BTreeMap::new(), factor: None };
         let mut waiting = BTreeMap::from([(root.id, (root.clone(), seed))]);
         while let Some((id, (node, gradient))) = waiting.pop_last() {
             let saved = match &node.origin {
@@ -88,15 +88,16 @@ impl Gradients {
     /// The gradient for the parameter with this name, if the loss depends on it.
     pub fn named(&self, name: &str) -> Option<Tensor> {
         let (array, factor) = self.unscaled(name)?;
-        if factor == 1.0 {
-            return Some(Self::tensor(array.clone()));
-        }
-        Some(Self::tensor(array.with_stored(&cpu::unary(Unary::Scale(factor), &array.stored()).ok()?)))
+        let Some(factor) = factor else { return Some(Self::tensor(array.clone())) };
+        let (values, factor) = (array.stored(), factor.cast(array.dtype()).ok()?);
+        Some(Self::tensor(
+            array.with_stored(&execute::binary(Binary::Mul, &values, &factor, values.shape()).ok()?),
+        ))
     }
 
     /// A parameter's gradient, and the factor that the optimiser applies as it reads it.
-    pub(crate) fn unscaled(&self, name: &str) -> Option<(&Array, f64)> {
-        Some((self.named.get(name)?, self.factor))
+    pub(crate) fn unscaled(&self, name: &str) -> Option<(&Array, Option<&Array>)> {
+        Some((self.named.get(name)?, self.factor.as_ref()))
     }
 
     /// The names of the parameters that have a gradient, sorted.
@@ -105,13 +106,21 @@ impl Gradients {
     }
 
     /// The Euclidean norm of all the parameters' gradients together.
-    pub fn norm(&self) -> f64 {
-        self.named.values().map(cpu::sum_of_squares).sum::<f64>().sqrt() * self.factor.abs()
+    pub fn norm(&self) -> Result<f64> {
+        let factor =
+            self.factor.as_ref().map(Array::fetched).transpose()?.map_or(1.0, |factor| factor.number(0));
+        Ok(execute::sum_of_squares(&self.named.values().collect::<Vec<_>>())?.sqrt() * factor)
     }
 
-    /// Multiplies the parameters' gradients, as clipping does.
-    pub fn scale(&mut self, factor: f64) {
-        self.factor *= factor;
+    /// Scales the parameters' gradients down to this norm, if theirs is above it.
+    ///
+    /// A norm that is not finite is an error, so an infinite limit only checks them. A card is not waited
+    /// for: it takes no further step, and the error comes when a value is next read from it.
+    pub fn clip(&mut self, limit: f64) -> Result<()> {
+        ensure!(limit > 0.0, "clip", "the norm to clip at must be above 0, not {limit}");
+        self.factor =
+            Some(execute::clip(&self.named.values().collect::<Vec<_>>(), self.factor.as_ref(), limit)?);
+        Ok(())
     }
 }
 

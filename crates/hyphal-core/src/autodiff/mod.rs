@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use crate::array::Array;
 use crate::error::refuse;
 use crate::{DType, Error, Result};
-pub(crate) use chain::{Chain, ChainOperands, NORM_EPSILON, Normalization};
+pub(crate) use chain::{Chain, ChainOperands, NORM_EPSILON, NORM_MOMENTUM, Normalization};
 pub use gradients::Gradients;
 pub(crate) use step::{Step, broadcast};
 
@@ -140,8 +140,8 @@ pub fn locate_non_finite<R>(job: impl FnOnce() -> Result<R>) -> Result<R> {
 }
 
 fn check_finite(operation: &str, output: &Array, inputs: &[Array]) -> Result<()> {
-    if let Some((row, column)) = output.first_non_finite() {
-        let tainted = inputs.iter().any(|input| input.first_non_finite().is_some());
+    if let Some((row, column)) = output.first_non_finite()? {
+        let tainted = inputs.iter().any(|input| matches!(input.first_non_finite(), Ok(Some(_))));
         let from = if tainted { "from an input that had one already" } else { "from finite inputs" };
         refuse!(operation, "gave NaN or infinity in row {row}, column {column}, {from}");
     }

@@ -5,7 +5,7 @@ use super::step::{Step, binary};
 use crate::array::{Array, Shape};
 use crate::error::refuse;
 use crate::function::{Algebra, Binary, Unary};
-use crate::{Loss, Result, cpu};
+use crate::{Loss, Result, execute};
 
 struct Arrays;
 
@@ -13,7 +13,7 @@ impl Algebra for Arrays {
     type Value = Array;
 
     fn unary(&mut self, function: Unary, x: &Array) -> Result<Array> {
-        cpu::unary(function, x)
+        execute::unary(function, x)
     }
 
     fn binary(&mut self, function: Binary, a: &Array, b: &Array) -> Result<Array> {
@@ -26,7 +26,7 @@ fn sum_to(mut gradient: Array, shape: &[usize]) -> Result<Array> {
     let added = gradient.shape().len() - shape.len();
     for axis in 0..gradient.shape().len() {
         if gradient.shape()[axis] != 1 && (axis < added || shape[axis - added] == 1) {
-            gradient = cpu::sum_over(&gradient, axis)?;
+            gradient = execute::sum_over(&gradient, axis)?;
         }
     }
     Ok(gradient.reshaped(shape))
@@ -51,36 +51,37 @@ impl Saved {
             Step::Linear => return linear(&inputs, &gradient, needed),
             Step::Matmul => {
                 return each(&mut |side| match side {
-                    0 => cpu::matmul([&gradient, &inputs[1]], [false, true]).map(Some),
-                    _ => cpu::matmul([x, &gradient], [true, false]).map(Some),
+                    0 => execute::matmul([&gradient, &inputs[1]], [false, true]).map(Some),
+                    _ => execute::matmul([x, &gradient], [true, false]).map(Some),
                 });
             }
-            Step::Dot => return Ok(cpu::dot_gradients(x, &inputs[1], &gradient)?.map(Some).into()),
+            Step::Dot => return Ok(execute::dot_gradients(x, &inputs[1], &gradient)?.map(Some).into()),
             Step::Chain(chain, operands) => {
                 let residual = operands.residual.map(|()| gradient.clone());
-                let mut gradients = cpu::chain_gradients(&chain, &operands.filled(&inputs), gradient)?;
+                let mut gradients = execute::chain_gradients(&chain, &operands.filled(&inputs), gradient)?;
                 gradients.residual = residual;
                 return Ok(gradients.into_list().into_iter().map(Some).collect());
             }
             Step::Reshape(_) => gradient.reshaped(x.shape()),
             Step::Cast(_) => gradient.cast(x.dtype())?,
-            Step::Transpose(first, second) => cpu::transpose(&gradient, first, second)?,
+            Step::Move(_) => gradient.moved_to(x.card())?,
+            Step::Transpose(first, second) => execute::transpose(&gradient, first, second)?,
             Step::Narrow { axis, start, len } => {
                 let zeros = |size| {
                     let mut shape = Shape::from(x.shape());
                     shape[axis] = size;
-                    Array::full(0.0, &shape, x.dtype())
+                    execute::full(0.0, &shape, &gradient)
                 };
-                cpu::concat(&[&zeros(start)?, &gradient, &zeros(x.shape()[axis] - start - len)?], axis)?
+                execute::concat(&[&zeros(start)?, &gradient, &zeros(x.shape()[axis] - start - len)?], axis)?
             }
             Step::Concat(axis) => {
                 return each(&mut |index| {
                     let start = inputs[..index].iter().map(|part| part.shape()[axis]).sum();
-                    cpu::narrow(&gradient, axis, start, inputs[index].shape()[axis]).map(Some)
+                    execute::narrow(&gradient, axis, start, inputs[index].shape()[axis]).map(Some)
                 });
             }
             Step::Take { index, sparse_gradient } => {
-                cpu::take_gradient(&gradient, index.values(), x.shape(), sparse_gradient)?
+                execute::take_gradient(&gradient, index.values(), x.shape(), sparse_gradient)?
             }
             Step::Sum(axis) => {
                 let ones: Shape = x
@@ -89,36 +90,33 @@ impl Saved {
                     .enumerate()
                     .map(|(along, &size)| if along == axis { size } else { 1 })
                     .collect();
-                binary(Binary::Mul, &gradient, &Array::full(1.0, &ones, x.dtype())?)?
+                binary(Binary::Mul, &gradient, &execute::full(1.0, &ones, &gradient)?)?
             }
             Step::Max(axis) => {
                 let winners = binary(Binary::Equal, x, &output)?;
                 binary(
                     Binary::Mul,
                     &winners,
-                    &binary(Binary::Div, &gradient, &cpu::sum_over(&winners, axis)?)?,
+                    &binary(Binary::Div, &gradient, &execute::sum_over(&winners, axis)?)?,
                 )?
             }
-            Step::Softmax { log } => cpu::softmax_gradient(&output, &gradient, log)?,
-            Step::CrossEntropy { classes, weights, total } => cpu::cross_entropy_gradient(
-                x,
-                classes.values(),
-                weights.as_ref(),
-                gradient.number(0) / total,
-            )?,
+            Step::Softmax { log } => execute::softmax_gradient(&output, &gradient, log)?,
+            Step::CrossEntropy { classes, weights, total } => {
+                let total = total.expect("the step has run");
+                execute::cross_entropy_gradient(x, &classes, weights.as_ref(), [&gradient, &total])?
+            }
             Step::Loss { kind, total } => {
                 if kind == Loss::BinaryCrossEntropy && needed[1] {
                     refuse!("loss", "binary cross-entropy has no gradient for its targets; detach() them");
                 }
-                let factor = gradient.number(0) / total;
-                return each(&mut |side| {
-                    cpu::loss_gradient(kind, x, &inputs[1], [factor, -factor][side]).map(Some)
-                });
+                let total = total.expect("the step has run");
+                let for_x = execute::loss_gradient(kind, x, &inputs[1], [&gradient, &total])?;
+                let for_targets =
+                    needed[1].then(|| execute::unary(Unary::Scale(-1.0), &for_x)).transpose()?;
+                return Ok(vec![Some(for_x), for_targets]);
             }
             Step::Message(graph, stage) => return stage.backward(&graph, inputs, output, gradient, needed),
-            Step::EdgeSoftmax(graph) => {
-                cpu::edge_softmax_gradient(&graph.edges.incoming, &output, &gradient)?
-            }
+            Step::EdgeSoftmax(graph) => execute::edge_softmax_gradient(&graph, &output, &gradient)?,
         };
         Ok(vec![Some(only)])
     }
@@ -129,8 +127,12 @@ fn linear(inputs: &[Array], gradient: &Array, needed: &[bool]) -> Result<Vec<Opt
     let mut gradients = vec![None; inputs.len()];
     for (term, [x, weight]) in terms.iter().enumerate() {
         let bias_too = term == 0 && !bias.is_empty() && needed[inputs.len() - 1];
-        let [for_x, for_weight, for_bias] =
-            cpu::linear_gradients(x, weight, gradient, [needed[2 * term], needed[2 * term + 1], bias_too])?;
+        let [for_x, for_weight, for_bias] = execute::linear_gradients(
+            x,
+            weight,
+            gradient,
+            [needed[2 * term], needed[2 * term + 1], bias_too],
+        )?;
         (gradients[2 * term], gradients[2 * term + 1]) = (for_x, for_weight);
         if bias_too {
             gradients[inputs.len() - 1] = for_bias;

@@ -7,7 +7,7 @@ use crate::array::{Array, Layout, Shape};
 use crate::function::{Binary, Unary};
 use crate::graph::Structure;
 use crate::message::Stage;
-use crate::{DType, Loss, Result, cpu};
+use crate::{DType, Device, Loss, Result, execute};
 
 pub(crate) enum Step {
     Unary(Unary),
@@ -19,6 +19,7 @@ pub(crate) enum Step {
     Chain(Chain, ChainOperands<()>),
     Reshape(Shape),
     Cast(DType),
+    Move(Device),
     Transpose(usize, usize),
     Narrow {
         axis: usize,
@@ -39,11 +40,11 @@ pub(crate) enum Step {
     CrossEntropy {
         classes: Array,
         weights: Option<Array>,
-        total: f64,
+        total: Option<Array>,
     },
     Loss {
         kind: Loss,
-        total: f64,
+        total: Option<Array>,
     },
     Message(Arc<Structure>, Stage),
     /// Among the edges into each node, on rows that are in the order of their positions.
@@ -65,7 +66,12 @@ pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
 }
 
 pub(super) fn binary(function: Binary, a: &Array, b: &Array) -> Result<Array> {
-    cpu::binary(function, a, b, &broadcast(a.shape(), b.shape()).expect("the operation checked the shapes"))
+    execute::binary(
+        function,
+        a,
+        b,
+        &broadcast(a.shape(), b.shape()).expect("the operation checked the shapes"),
+    )
 }
 
 impl Step {
@@ -80,6 +86,7 @@ impl Step {
             Self::Chain(..) => "bias, activation and dropout",
             Self::Reshape(_) => "reshape",
             Self::Cast(_) => "to_dtype",
+            Self::Move(_) => "to_device",
             Self::Transpose(..) => "transpose",
             Self::Narrow { .. } => "narrow",
             Self::Concat(_) => "concat",
@@ -95,11 +102,12 @@ impl Step {
 
     /// Whether a NaN or infinity in its result is a fault. Missing labels and masks are moved about on purpose.
     pub(super) fn computes(&self) -> bool {
-        use Step::{Cast, Concat, Narrow, Reshape, Take, Transpose};
+        use Step::{Cast, Concat, Move, Narrow, Reshape, Take, Transpose};
         !matches!(
             self,
             Reshape(_)
                 | Cast(_)
+                | Move(_)
                 | Transpose(..)
                 | Narrow { .. }
                 | Concat(_)
@@ -113,7 +121,7 @@ impl Step {
         match layout {
             Layout::Dense => true,
             Layout::Sparse(_) => {
-                matches!(self, Self::Take { .. } | Self::Cast(_))
+                matches!(self, Self::Take { .. } | Self::Cast(_) | Self::Move(_))
                     || matches!(self, Self::Linear) && index.is_multiple_of(2)
             }
             Layout::SomeRows(_) => false,
@@ -150,42 +158,43 @@ impl Step {
     pub(super) fn forward(&mut self, inputs: &[Array]) -> Result<Array> {
         let x = &inputs[0];
         match self {
-            Self::Unary(function) => cpu::unary(*function, x),
+            Self::Unary(function) => execute::unary(*function, x),
             Self::Binary(function) => binary(*function, x, &inputs[1]),
             Self::Linear => {
                 let (terms, bias) = inputs.as_chunks::<2>();
                 let mut shape = Shape::from(x.shape());
                 *shape.last_mut().expect("the operation checked the rank") = inputs[1].last();
-                cpu::linear(
+                execute::linear(
                     &terms.iter().map(<[Array; 2]>::each_ref).collect::<Vec<_>>(),
                     bias.first(),
                     &shape,
                 )
             }
-            Self::Matmul => cpu::matmul([x, &inputs[1]], [false, false]),
-            Self::Dot => cpu::dot(x, &inputs[1]),
-            Self::Chain(chain, operands) => cpu::chain(chain, &operands.filled(inputs)),
+            Self::Matmul => execute::matmul([x, &inputs[1]], [false, false]),
+            Self::Dot => execute::dot(x, &inputs[1]),
+            Self::Chain(chain, operands) => execute::chain(chain, &operands.filled(inputs)),
             Self::Reshape(shape) => Ok(x.reshaped(shape)),
             Self::Cast(dtype) => x.cast(*dtype),
-            Self::Transpose(first, second) => cpu::transpose(x, *first, *second),
-            Self::Narrow { axis, start, len } => cpu::narrow(x, *axis, *start, *len),
-            Self::Concat(axis) => cpu::concat(&inputs.iter().collect::<Vec<_>>(), *axis),
-            Self::Take { index, .. } => cpu::take(x, index.values()),
-            Self::Sum(axis) => cpu::sum_over(x, *axis),
-            Self::Max(axis) => cpu::max_over(x, *axis),
-            Self::Softmax { log } => cpu::softmax(x, *log),
+            Self::Move(device) => x.moved_to(device.0),
+            Self::Transpose(first, second) => execute::transpose(x, *first, *second),
+            Self::Narrow { axis, start, len } => execute::narrow(x, *axis, *start, *len),
+            Self::Concat(axis) => execute::concat(&inputs.iter().collect::<Vec<_>>(), *axis),
+            Self::Take { index, .. } => execute::take(x, index),
+            Self::Sum(axis) => execute::sum_over(x, *axis),
+            Self::Max(axis) => execute::max_over(x, *axis),
+            Self::Softmax { log } => execute::softmax(x, *log),
             Self::CrossEntropy { classes, weights, total } => {
-                let mean;
-                (mean, *total) = cpu::cross_entropy(x, classes.values(), weights.as_ref());
-                Array::full(mean, &[], x.dtype())
+                let [mean, weight] = execute::cross_entropy(x, classes, weights.as_ref())?;
+                *total = Some(weight);
+                Ok(mean)
             }
             Self::Loss { kind, total } => {
-                let mean;
-                (mean, *total) = cpu::loss(*kind, x, &inputs[1]);
-                Array::full(mean, &[], x.dtype())
+                let [mean, count] = execute::loss(*kind, x, &inputs[1])?;
+                *total = Some(count);
+                Ok(mean)
             }
             Self::Message(graph, stage) => stage.forward(graph, inputs),
-            Self::EdgeSoftmax(graph) => cpu::edge_softmax(&graph.edges.incoming, x),
+            Self::EdgeSoftmax(graph) => execute::edge_softmax(graph, x),
         }
     }
 }

@@ -3,20 +3,9 @@
 use super::heads::Heads;
 use super::lanes::for_lanes;
 use super::simd::{Real, Vector, dispatch};
-use super::tasks::{Partials, even_runs, row_runs, run, split, summing_task_count, task_count};
+use super::tasks::{Partials, even_runs, row_runs, run, split, summing_task_count};
 use crate::Result;
-use crate::array::{Array, Convert, Shape};
-
-/// The sizes before, along and after an axis.
-pub(super) fn around(shape: &[usize], axis: usize) -> [usize; 3] {
-    [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
-}
-
-fn collapsed(shape: &[usize], axis: usize) -> Shape {
-    let mut shape = Shape::from(shape);
-    shape[axis] = 1;
-    shape
-}
+use crate::array::{Array, Convert, around, collapsed};
 
 #[inline(always)]
 pub(super) fn row_sum<V: Vector>(zero: V, row: &[V::Real]) -> V::Real {
@@ -109,27 +98,6 @@ fn max_kernel<V: Vector>(zero: V, x: &Array, axis: usize, out: &mut Array) {
             });
         }
     });
-}
-
-/// Summed in `f64`, so that an exploding gradient still has a finite norm to be clipped by.
-pub(crate) fn sum_of_squares(x: &Array) -> f64 {
-    dispatch!(x.dtype(), sum_of_squares_kernel(x))
-}
-
-fn sum_of_squares_kernel<V: Vector>(zero: V, x: &Array) -> f64 {
-    let values = x.values::<V::Real>();
-    let runs = even_runs(values.len(), task_count(values.len()));
-    let mut totals = vec![0.0; runs.len()];
-    run!(zero, runs.into_iter().zip(&mut totals), |(run, total)| {
-        let mut sums = [0.0; 8];
-        for block in values[run].chunks(sums.len()) {
-            for (sum, x) in sums.iter_mut().zip(block) {
-                *sum += x.to_f64() * x.to_f64();
-            }
-        }
-        *total = sums.iter().sum();
-    });
-    totals.iter().sum()
 }
 
 /// Along the last axis.

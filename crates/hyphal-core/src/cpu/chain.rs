@@ -5,12 +5,27 @@ use super::math::{activate, activation_gradient, specialize};
 use super::simd::{Real, Vector, dispatch};
 use super::tasks::{Partials, even_runs, row_runs, run, split, summing_task_count};
 use crate::array::{Array, Convert};
-use crate::autodiff::{Chain, ChainOperands, NORM_EPSILON, Normalization};
+use crate::autodiff::{Chain, ChainOperands, NORM_EPSILON, NORM_MOMENTUM, Normalization};
 use crate::{Activation, Result};
 
-/// Each column's mean and biased variance, as two rows.
-pub(crate) fn column_moments(x: &Array) -> Result<Array> {
-    dispatch!(x.dtype(), moments_kernel(x))
+/// Each column's mean and biased variance, as two rows; and the running ones with these blended in.
+pub(crate) fn batch_moments(
+    x: &Array,
+    bias: Option<&Array>,
+    running: &[Array; 2],
+) -> Result<(Array, [Array; 2])> {
+    let (rows, width) = (x.rows(), x.width());
+    let moments = dispatch!(x.dtype(), moments_kernel(x))?;
+    let blend = |old: &Array, new: &dyn Fn(usize) -> f64| {
+        Array::from_fn(&[width], x.dtype(), |column| {
+            (1.0 - NORM_MOMENTUM) * old.number(column) + NORM_MOMENTUM * new(column)
+        })
+    };
+    let mean =
+        blend(&running[0], &|column| moments.number(column) + bias.map_or(0.0, |bias| bias.number(column)))?;
+    let variance =
+        blend(&running[1], &|column| moments.number(width + column) * rows as f64 / (rows - 1) as f64)?;
+    Ok((moments, [mean, variance]))
 }
 
 fn moments_kernel<V: Vector>(zero: V, x: &Array) -> Result<Array> {

@@ -1,19 +1,14 @@
 //! Kernels that move entries without computing, and so serve every dtype; and their gradients.
 
-use super::axis::around;
 use super::simd::{Real, Vector, dispatch};
 use super::tasks::{row_runs, run, run_plain, split};
 use super::weighted_sum::weighted_sum;
 use crate::Result;
-use crate::array::{Array, Convert, Csr, Layout, Shape, stacked, with_element};
-use crate::error::ensure;
+use crate::array::{Array, Convert, Csr, Pattern, Shape, around, stacked, with_element};
 use crate::random::Dropout;
 
-/// The rows at `index`, which are in range. A sparse matrix stays sparse.
+/// The rows of a dense array at `index`, which are in range.
 pub(crate) fn take(x: &Array, index: &[u32]) -> Result<Array> {
-    if let Layout::Sparse(sparse) = x.layout() {
-        return take_sparse(x, &sparse.pattern.csr, index);
-    }
     let width = x.width();
     let mut out = Array::blank(&stacked(index.len(), x.row_shape()), x.dtype())?;
     with_element!(x.dtype(), |T| {
@@ -31,49 +26,19 @@ pub(crate) fn take(x: &Array, index: &[u32]) -> Result<Array> {
     Ok(out)
 }
 
-fn take_sparse(x: &Array, csr: &Csr, index: &[u32]) -> Result<Array> {
-    let entries: usize = index.iter().map(|&row| csr.row(row as usize).len()).sum();
-    ensure!(
-        entries <= u32::MAX as usize,
-        "take",
-        "{entries} sparse entries are more than the limit of {}",
-        u32::MAX
-    );
-    let (mut offsets, mut positions) = (vec![0], Vec::with_capacity(entries));
-    for &row in index {
-        positions.extend(csr.offsets[row as usize]..csr.offsets[row as usize + 1]);
-        offsets.push(positions.len() as u32);
-    }
-    let columns = positions.iter().map(|&position| csr.columns[position as usize]).collect();
-    Ok(Array::sparse(
-        Csr { offsets, columns, column_count: csr.column_count },
-        &take(&x.stored(), &positions)?,
-    ))
+pub(crate) fn take_rows(x: &Array, index: &Array) -> Result<Array> {
+    take(x, index.values())
 }
 
-/// Adds each row of `gradient` to the row of a table that `index` names. With `some_rows`, only
-/// those rows are stored.
-pub(crate) fn take_gradient(
-    gradient: &Array,
-    index: &[u32],
-    table: &[usize],
-    some_rows: bool,
-) -> Result<Array> {
-    if !some_rows {
-        return Ok(weighted_sum(&Csr::group(index, table[0]), None, gradient)?.reshaped(table));
-    }
-    let mut rows = index.to_vec();
-    rows.sort_unstable();
-    rows.dedup();
-    let slots: Vec<u32> = index.iter().map(|row| rows.partition_point(|other| other < row) as u32).collect();
-    let sums = weighted_sum(&Csr::group(&slots, rows.len()), None, gradient)?;
-    Ok(sums.laid_out(table, Layout::SomeRows(rows.into())))
+/// For each row of `csr`, the sum of the rows of `x` that it lists.
+pub(crate) fn sum_rows(csr: &Csr, x: &Array) -> Result<Array> {
+    weighted_sum(csr, None, x)
 }
 
 /// Dropout on a sparse matrix, with the mask that the dense one would get.
-pub(crate) fn drop_entries(x: &Array, csr: &Csr, dropout: Dropout) -> Result<Array> {
+pub(crate) fn drop_entries(x: &Array, pattern: &Pattern, dropout: Dropout) -> Result<Array> {
     let mut out = Array::blank(&[x.stored_len()], x.dtype())?;
-    dispatch!(x.dtype(), drop_entries_kernel(x, csr, dropout, &mut out));
+    dispatch!(x.dtype(), drop_entries_kernel(x, &pattern.csr, dropout, &mut out));
     Ok(x.with_stored(&out))
 }
 

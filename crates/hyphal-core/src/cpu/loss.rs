@@ -5,23 +5,24 @@ use super::lanes::for_lanes;
 use super::simd::{Real, Vector, dispatch};
 use super::tasks::{row_runs, run, split};
 use crate::array::{Array, Convert};
-use crate::{Loss, Result};
+use crate::{DType, Loss, Result};
 
 /// The class of a row that has no label.
 const UNLABELLED: u32 = u32::MAX;
 
 /// The mean, and the total weight that it is over, from each task's sum and weight.
-fn mean(totals: &[[f64; 2]]) -> (f64, f64) {
+fn mean(totals: &[[f64; 2]], dtype: DType) -> Result<[Array; 2]> {
     let [sum, weight] = [0, 1].map(|which| totals.iter().map(|total| total[which]).sum::<f64>());
-    if weight == 0.0 { (0.0, 1.0) } else { (sum / weight, weight) }
+    let (mean, weight) = if weight == 0.0 { (0.0, 1.0) } else { (sum / weight, weight) };
+    Ok([Array::full(mean, &[], dtype)?, Array::full(weight, &[], DType::F64)?])
 }
 
 fn class_weight<T: Real>(weights: Option<&Array>, class: u32) -> f64 {
     weights.map_or(1.0, |weights| weights.values::<T>()[class as usize].to_f64())
 }
 
-pub(crate) fn cross_entropy(logits: &Array, classes: &[u32], weights: Option<&Array>) -> (f64, f64) {
-    dispatch!(logits.dtype(), cross_entropy_kernel(logits, classes, weights))
+pub(crate) fn cross_entropy(logits: &Array, classes: &Array, weights: Option<&Array>) -> Result<[Array; 2]> {
+    mean(&dispatch!(logits.dtype(), cross_entropy_kernel(logits, classes.values(), weights)), logits.dtype())
 }
 
 fn cross_entropy_kernel<V: Vector>(
@@ -29,7 +30,7 @@ fn cross_entropy_kernel<V: Vector>(
     logits: &Array,
     classes: &[u32],
     weights: Option<&Array>,
-) -> (f64, f64) {
+) -> Vec<[f64; 2]> {
     let (width, logits) = (logits.width(), logits.values::<V::Real>());
     let runs = row_runs(classes.len(), width);
     let mut totals = vec![[0.0; 2]; runs.len()];
@@ -45,16 +46,16 @@ fn cross_entropy_kernel<V: Vector>(
         }
         *total = [sum, total_weight];
     });
-    mean(&totals)
+    totals
 }
 
-/// `factor` is the loss's gradient over its total weight.
 pub(crate) fn cross_entropy_gradient(
     logits: &Array,
-    classes: &[u32],
+    classes: &Array,
     weights: Option<&Array>,
-    factor: f64,
+    [gradient, total]: [&Array; 2],
 ) -> Result<Array> {
+    let (classes, factor) = (classes.values(), gradient.number(0) / total.number(0));
     let mut out = Array::blank(logits.shape(), logits.dtype())?;
     dispatch!(logits.dtype(), cross_entropy_gradient_kernel(logits, classes, weights, factor, &mut out));
     Ok(out)
@@ -84,11 +85,11 @@ fn cross_entropy_gradient_kernel<V: Vector>(
 }
 
 /// Targets that are NaN are missing.
-pub(crate) fn loss(kind: Loss, predictions: &Array, targets: &Array) -> (f64, f64) {
-    dispatch!(predictions.dtype(), loss_kernel(kind, predictions, targets))
+pub(crate) fn loss(kind: Loss, predictions: &Array, targets: &Array) -> Result<[Array; 2]> {
+    mean(&dispatch!(predictions.dtype(), loss_kernel(kind, predictions, targets)), predictions.dtype())
 }
 
-fn loss_kernel<V: Vector>(zero: V, kind: Loss, predictions: &Array, targets: &Array) -> (f64, f64) {
+fn loss_kernel<V: Vector>(zero: V, kind: Loss, predictions: &Array, targets: &Array) -> Vec<[f64; 2]> {
     let (predictions, targets) = (predictions.values::<V::Real>(), targets.values::<V::Real>());
     let runs = row_runs(targets.len(), 1);
     let mut totals = vec![[0.0; 2]; runs.len()];
@@ -103,11 +104,16 @@ fn loss_kernel<V: Vector>(zero: V, kind: Loss, predictions: &Array, targets: &Ar
             [sum + loss, count + 1.0]
         });
     });
-    mean(&totals)
+    totals
 }
 
-/// `factor` is the loss's gradient over the number of targets.
-pub(crate) fn loss_gradient(kind: Loss, predictions: &Array, targets: &Array, factor: f64) -> Result<Array> {
+pub(crate) fn loss_gradient(
+    kind: Loss,
+    predictions: &Array,
+    targets: &Array,
+    [gradient, total]: [&Array; 2],
+) -> Result<Array> {
+    let factor = gradient.number(0) / total.number(0);
     let mut out = Array::blank(predictions.shape(), predictions.dtype())?;
     dispatch!(predictions.dtype(), loss_gradient_kernel(kind, predictions, targets, factor, &mut out));
     Ok(out)

@@ -1,4 +1,4 @@
-//! The CPU's kernels, and all of the engine's `unsafe`.
+//! The CPU's kernels, which with `cuda` have all of the engine's `unsafe`.
 //!
 //! Kernels take arrays whose shapes and dtypes an operation has already checked, and know nothing
 //! of the tape.
@@ -21,14 +21,14 @@ mod tasks;
 mod update;
 mod weighted_sum;
 
-pub(crate) use axis::{dot, dot_gradients, max_over, softmax, softmax_gradient, sum_of_squares, sum_over};
-pub(crate) use chain::{chain, chain_gradients, column_moments};
-pub(crate) use copy::{concat, drop_entries, narrow, take, take_gradient, transpose};
+pub(crate) use axis::{dot, dot_gradients, max_over, softmax, softmax_gradient, sum_over};
+pub(crate) use chain::{batch_moments, chain, chain_gradients};
+pub(crate) use copy::{concat, drop_entries, narrow, sum_rows, take, take_rows, transpose};
 pub(crate) use elementwise::{accumulate, binary, unary};
 pub(crate) use loss::{cross_entropy, cross_entropy_gradient, loss, loss_gradient};
-pub(crate) use message::{edge_softmax, edge_softmax_gradient, run_pass};
+pub(crate) use message::{LARGEST_LOOKUP, edge_softmax, edge_softmax_gradient, run_pass};
 pub use product::matrix_product_seconds;
 pub(crate) use product::{linear, linear_gradients, matmul};
 pub use simd::instruction_set;
 pub use tasks::with_threads;
-pub(crate) use update::update;
+pub(crate) use update::{clip, sum_of_squares, update};

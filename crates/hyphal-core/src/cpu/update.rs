@@ -1,29 +1,70 @@
-//! One optimiser step on one parameter, in place and in one pass.
+//! The norm of the gradients, and one optimiser step on one parameter, in place and in one pass.
 
 use super::lanes::for_lanes;
 use super::simd::{Vector, dispatch};
-use super::tasks::{row_runs, run, split};
-use crate::array::{Array, Layout};
+use super::tasks::{even_runs, row_runs, run, split, task_count};
+use crate::array::{Array, Convert, Layout};
+use crate::error::ensure;
 use crate::parameter::{Rule, Update};
+use crate::{DType, Result};
 
-/// `step` counts from one. A gradient that has only some rows changes only those.
-pub(crate) fn update(update: &Update, step: u64, gradient: &Array, state: [&mut Array; 3]) {
-    dispatch!(gradient.dtype(), kernel(update, step, gradient, state));
+/// Summed in `f64`, so that an exploding gradient still has a finite norm to be clipped by.
+pub(crate) fn sum_of_squares(arrays: &[&Array]) -> Result<f64> {
+    Ok(arrays.iter().map(|x| dispatch!(x.dtype(), sum_of_squares_kernel(x))).sum())
 }
 
-fn kernel<V: Vector>(zero: V, update: &Update, step: u64, gradient: &Array, state: [&mut Array; 3]) {
+fn sum_of_squares_kernel<V: Vector>(zero: V, x: &Array) -> f64 {
+    let values = x.values::<V::Real>();
+    let runs = even_runs(values.len(), task_count(values.len()));
+    let mut totals = vec![0.0; runs.len()];
+    run!(zero, runs.into_iter().zip(&mut totals), |(run, total)| {
+        let mut sums = [0.0; 8];
+        for block in values[run].chunks(sums.len()) {
+            for (sum, x) in sums.iter_mut().zip(block) {
+                *sum += x.to_f64() * x.to_f64();
+            }
+        }
+        *total = sums.iter().sum();
+    });
+    totals.iter().sum()
+}
+
+/// The factor that brings the norm of the arrays within the limit, where they have a `factor` already.
+pub(crate) fn clip(arrays: &[&Array], factor: Option<&Array>, limit: f64) -> Result<Array> {
+    let before = factor.map_or(1.0, |factor| factor.number(0));
+    let norm = sum_of_squares(arrays)?.sqrt() * before;
+    ensure!(norm.is_finite(), "clip", "the norm of the gradients is {norm}");
+    Array::full(if norm > limit { before * (limit / norm) } else { before }, &[], DType::F64)
+}
+
+/// `step` counts from one. A gradient that has only some rows changes only those.
+pub(crate) fn update(
+    update: &Update,
+    step: u64,
+    (gradient, factor): (&Array, Option<&Array>),
+    state: [&mut Array; 3],
+) -> Result<()> {
+    let factor = factor.map_or(1.0, |factor| factor.number(0));
+    dispatch!(gradient.dtype(), kernel(update, step, (gradient, factor), state));
+    Ok(())
+}
+
+fn kernel<V: Vector>(
+    zero: V,
+    update: &Update,
+    step: u64,
+    (gradient, factor): (&Array, f64),
+    state: [&mut Array; 3],
+) {
     let [values, first, second] = state.map(Array::values_mut::<V::Real>);
-    let corrections = match update.rule {
-        Rule::Adam { beta1, beta2, .. } => [beta1, beta2].map(|beta| 1.0 - beta.powf(step as f64)),
-        Rule::Sgd { .. } => [1.0; 2],
-    };
+    let corrections = update.rule.corrections(step);
     let slopes = gradient.values::<V::Real>();
     if let Layout::SomeRows(rows) = gradient.layout() {
         let width = gradient.width();
         run!(zero, [[values, first, second]], |mut state| {
             for (index, &row) in rows.iter().enumerate() {
                 let state = state.each_mut().map(|values| &mut values[row as usize * width..][..width]);
-                apply(zero, update, corrections, &slopes[index * width..][..width], state);
+                apply(zero, update, corrections, factor, &slopes[index * width..][..width], state);
             }
         });
     } else {
@@ -31,7 +72,7 @@ fn kernel<V: Vector>(zero: V, update: &Update, step: u64, gradient: &Array, stat
         let runs = row_runs(slopes.len(), 2);
         let jobs = split(values, 1, &runs).zip(split(first, 1, &runs)).zip(split(second, 1, &runs));
         run!(zero, jobs, |(((run, values), (_, first)), (_, second))| {
-            apply(zero, update, corrections, &slopes[run], [values, first, second])
+            apply(zero, update, corrections, factor, &slopes[run], [values, first, second])
         });
     }
 }
@@ -47,6 +88,7 @@ fn apply<V: Vector>(
     zero: V,
     update: &Update,
     corrections: [f64; 2],
+    gradient_factor: f64,
     slopes: &[V::Real],
     state: [&mut [V::Real]; 3],
 ) {
@@ -57,7 +99,7 @@ fn apply<V: Vector>(
         (zero.constant(update.rate / corrections[0]), zero.constant(corrections[1].sqrt().recip()));
     for_lanes!(zero, slopes.len(), |at| {
         let value = at.load(values);
-        let slope = value.mul_add(decay, at.load(slopes) * zero.constant(update.gradient_factor));
+        let slope = value.mul_add(decay, at.load(slopes) * zero.constant(gradient_factor));
         let direction = match rule {
             Rule::Adam { beta1, beta2, epsilon } => {
                 let mean = flushed(

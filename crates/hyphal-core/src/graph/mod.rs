@@ -10,6 +10,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::array::{Array, Csr};
+use crate::cuda::Mirrors;
 use crate::error::ensure;
 use crate::program::GraphTrace;
 use crate::{DType, Result};
@@ -64,6 +65,7 @@ pub(crate) struct Edges {
 
 pub(crate) struct Structure {
     pub edges: Edges,
+    pub mirrors: Mirrors,
     outgoing: OnceLock<(Csr, Vec<u32>)>,
     outgoing_ids: OnceLock<Vec<u32>>,
     membership: OnceLock<Graph>,
@@ -159,6 +161,7 @@ impl Edges {
     fn finish(self) -> Graph {
         let structure = Structure {
             edges: self,
+            mirrors: Mirrors::default(),
             outgoing: OnceLock::new(),
             outgoing_ids: OnceLock::new(),
             membership: OnceLock::new(),

@@ -9,7 +9,7 @@ use crate::error::{ensure, refuse};
 use crate::function::{Binary, Unary};
 use crate::graph::{EdgeWeight, End, Structure};
 use crate::tensor::{check_floats, destination_rows};
-use crate::{DType, Error, Graph, Result, Rows, Scope, Tensor};
+use crate::{DType, Error, Graph, Result, Rows, Scope, Tensor, cuda, execute};
 
 /// Up to this width a softmax keeps its result for each edge. Wider ones keep two rows for each
 /// node and recompute it.
@@ -219,7 +219,9 @@ impl Lowering<'_> {
     }
 
     fn softmax(&mut self, score: Id) -> Result<Id> {
-        if self.formula.width(score) <= WIDEST_KEPT_SOFTMAX {
+        let card = execute::card_of(self.inputs.iter().map(|input| &input.array));
+        let is_lopsided = card.map_or(Ok(false), |card| cuda::has_giant_hub(card, self.graph))?;
+        if self.formula.width(score) <= WIDEST_KEPT_SOFTMAX && !is_lopsided {
             let weights = self
                 .stage(score, Sink::Edges(Place::Position))?
                 .then(Step::EdgeSoftmax(self.graph.clone()))?;

@@ -4,7 +4,7 @@ use super::{Combine, Formula, Id, Output, Pass, Place, Sink, Term};
 use crate::array::Array;
 use crate::function::{Algebra, Binary, Unary};
 use crate::graph::{End, Structure};
-use crate::{Result, cpu};
+use crate::{Result, execute};
 
 pub(crate) struct Stage {
     pub formula: Formula,
@@ -20,7 +20,7 @@ fn by_destination(
     outputs: &[Output],
     inputs: &[Array],
 ) -> Result<Vec<Array>> {
-    cpu::run_pass(graph, &Pass { formula, grouped_by: End::Destination, outputs }, inputs)
+    execute::run_pass(graph, &Pass { formula, grouped_by: End::Destination, outputs }, inputs)
 }
 
 /// A formula that is being extended with its gradient, and the arrays that it reads.
@@ -211,7 +211,7 @@ impl Stage {
             if outputs.is_empty() {
                 continue;
             }
-            let arrays = cpu::run_pass(
+            let arrays = execute::run_pass(
                 graph,
                 &Pass { formula: &formula, grouped_by: end, outputs: &outputs },
                 &inputs,
@@ -220,7 +220,7 @@ impl Stage {
                 let addend = array.reshaped(inputs[input].shape());
                 drop(array);
                 gradients[input] = Some(match gradients[input].take() {
-                    Some(total) => cpu::accumulate(total, addend)?,
+                    Some(total) => execute::accumulate(total, addend)?,
                     None => addend,
                 });
             }

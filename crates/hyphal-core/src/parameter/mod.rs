@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::array::Array;
 use crate::error::ensure;
-use crate::{DType, Random, Result, Tensor};
+use crate::{DType, Device, Random, Result, Tensor};
 pub use init::Init;
 pub use scope::Scope;
 pub(crate) use update::Rule;
@@ -33,6 +33,7 @@ pub use update::{Moments, Update};
 pub struct Parameters {
     random: Random,
     dtype: DType,
+    device: Device,
     arrays: Arc<Mutex<BTreeMap<String, Array>>>,
 }
 
@@ -48,7 +49,7 @@ impl Parameters {
 
     /// As [`Self::new`], for parameters of another float type.
     pub fn with_dtype(seed: u64, dtype: DType) -> Self {
-        Self { random: Random::new(seed), dtype, arrays: Arc::default() }
+        Self { random: Random::new(seed), dtype, device: Device::CPU, arrays: Arc::default() }
     }
 
     fn arrays(&self) -> MutexGuard<'_, BTreeMap<String, Array>> {
@@ -87,7 +88,7 @@ impl Parameters {
 
     /// Makes a parameter, or gives it a new value of the same shape.
     pub fn set(&self, name: &str, value: Tensor) -> Result<()> {
-        let array = value.value()?.array.to_dense()?;
+        let array = value.value()?.array.to_dense()?.moved_to(self.device.0)?;
         ensure!(
             array.dtype() == self.dtype,
             "set",
@@ -111,11 +112,21 @@ impl Parameters {
 
     /// A copy that later steps don't change.
     pub fn snapshot(&self) -> Self {
-        Self {
-            random: self.random.clone(),
-            dtype: self.dtype,
-            arrays: Arc::new(Mutex::new(self.arrays().clone())),
+        Self { arrays: Arc::new(Mutex::new(self.arrays().clone())), ..self.clone() }
+    }
+
+    /// A copy on another device, where those that are yet to be made will be too.
+    pub fn to_device(&self, device: Device) -> Result<Self> {
+        let copy = Self { device, ..self.snapshot() };
+        for array in copy.arrays().values_mut() {
+            *array = array.moved_to(device.0)?;
         }
+        Ok(copy)
+    }
+
+    /// Where they are.
+    pub fn device(&self) -> Device {
+        self.device
     }
 }
 

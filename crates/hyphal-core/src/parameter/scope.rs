@@ -11,7 +11,7 @@ use crate::autodiff::{Origin, Value};
 use crate::error::{ensure, refuse};
 use crate::program::Recorder;
 use crate::random::Dropout;
-use crate::{DType, Result, Tensor};
+use crate::{DType, Device, Result, Tensor};
 
 /// What all the scopes of one forward pass share.
 struct Pass {
@@ -76,6 +76,11 @@ impl Scope {
         self.pass.parameters.dtype
     }
 
+    /// Where the parameters are.
+    pub fn device(&self) -> Device {
+        self.pass.parameters.device
+    }
+
     /// The parameter with this name here. It is made by `init` when it is first asked for.
     pub fn parameter(&self, name: &str, shape: &[usize], init: Init) -> Result<Tensor> {
         let (array, name) = (self.array(name, shape, init)?, format!("{}{name}", self.path));
@@ -104,15 +109,19 @@ impl Scope {
                     "parameter",
                     "the program needs `{name}`, which these parameters lack"
                 );
-                let array = init.draw(shape, parameters.dtype, parameters.random.named(&name))?;
+                let array = init
+                    .draw(shape, parameters.dtype, parameters.random.named(&name))?
+                    .moved_to(parameters.device.0)?;
                 arrays.insert(name, array.clone());
                 Ok(array)
             }
         }
     }
 
-    pub(crate) fn replace(&self, name: &str, array: Array) {
+    pub(crate) fn replace(&self, name: &str, array: Array) -> Result<()> {
+        let array = array.moved_to(self.device().0)?;
         self.pass.parameters.arrays().insert(format!("{}{name}", self.path), array);
+        Ok(())
     }
 
     /// The next dropout of this pass, or `None` if it would drop nothing.

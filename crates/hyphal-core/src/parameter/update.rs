@@ -5,12 +5,22 @@ use std::fmt;
 use super::Parameters;
 use crate::array::Array;
 use crate::error::{ensure, refuse};
-use crate::{Gradients, Result, Tensor, cpu};
+use crate::{Gradients, Result, Tensor, execute};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rule {
     Adam { beta1: f64, beta2: f64, epsilon: f64 },
     Sgd { momentum: f64 },
+}
+
+impl Rule {
+    /// What Adam divides its two moments by, since they start from zero. `step` counts from one.
+    pub fn corrections(self, step: u64) -> [f64; 2] {
+        match self {
+            Self::Adam { beta1, beta2, .. } => [beta1, beta2].map(|beta| 1.0 - beta.powf(step as f64)),
+            Self::Sgd { .. } => [1.0; 2],
+        }
+    }
 }
 
 /// How a gradient changes a parameter. The formulas are PyTorch's.
@@ -21,12 +31,11 @@ pub struct Update {
     pub(crate) rate: f64,
     pub(crate) weight_decay: f64,
     pub(crate) decoupled_decay: f64,
-    pub(crate) gradient_factor: f64,
 }
 
 impl Update {
     fn new(rule: Rule, rate: f64) -> Self {
-        Self { rule, rate, weight_decay: 0.0, decoupled_decay: 0.0, gradient_factor: 1.0 }
+        Self { rule, rate, weight_decay: 0.0, decoupled_decay: 0.0 }
     }
 
     /// A step of Adam.
@@ -101,8 +110,11 @@ impl Parameters {
         moments: &mut Moments,
     ) -> Result<()> {
         ensure!(update.is_usable(), "update", "a setting is out of range in {update:?}");
-        let Some((gradient, gradient_factor)) = gradients.unscaled(name) else { return Ok(()) };
-        let zeros = || Array::full(0.0, gradient.shape(), gradient.dtype());
+        let Some((gradient, factor)) = gradients.unscaled(name) else { return Ok(()) };
+        let card = self.device.0;
+        let (gradient, factor) =
+            (gradient.moved_to(card)?, factor.map(|factor| factor.moved_to(card)).transpose()?);
+        let zeros = || execute::full(0.0, gradient.shape(), &gradient);
         let [first, second] = match &mut moments.arrays {
             Some(arrays) => arrays,
             absent => absent.insert([zeros()?, zeros()?]),
@@ -116,9 +128,13 @@ impl Parameters {
             "the gradient or the moments for `{name}` belong to another model"
         );
         let mut state = [values, first, second];
-        state.iter_mut().try_for_each(|array| array.make_writable())?;
+        for array in &mut state {
+            if array.card() != card {
+                **array = array.moved_to(card)?;
+            }
+            array.make_writable()?;
+        }
         moments.steps += 1;
-        cpu::update(&Update { gradient_factor, ..*update }, moments.steps, gradient, state);
-        Ok(())
+        execute::update(update, moments.steps, (&gradient, factor.as_ref()), state)
     }
 }

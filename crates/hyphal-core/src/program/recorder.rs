@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Application, Instruction, Number, Slot};
+use crate::autodiff::Value;
 use crate::tensor::Op;
 use crate::{Graph, Input, Rows, Scope, Tensor};
 
@@ -120,7 +121,7 @@ impl Recorder {
             return trace.clone();
         }
         let mut values = Vec::new();
-        match x.dense_value() {
+        match x.dense_value().and_then(|value| Ok(Value { array: value.array.fetched()?, ..value })) {
             _ if x.row_kind() != Rows::Other => {
                 self.refuse(format!("it uses a tensor of {} that is not from its input", x.row_kind()))
             }

@@ -2,14 +2,11 @@
 
 use super::Tensor;
 use super::pending::{Link, Links};
-use crate::array::{Array, Layout};
+use crate::array::Layout;
 use crate::autodiff::{Normalization, Step, Value, broadcast};
 use crate::error::ensure;
 use crate::function::{Binary, Unary};
-use crate::{Activation, Init, Result, Scope, cpu};
-
-/// The share of each batch in the running moments, as in PyTorch.
-const MOMENTUM: f64 = 0.1;
+use crate::{Activation, Init, Result, Scope, execute};
 
 fn can_chain(x: &Tensor) -> bool {
     x.dims().len() >= 2 && x.form().width() > 0
@@ -58,7 +55,7 @@ pub(super) fn dropout(x: &Tensor, probability: f64, scope: &Scope) -> Result<Ten
     if let Layout::Sparse(sparse) = x.form().layout()
         && x.value()?.node.is_none()
     {
-        return cpu::drop_entries(x.form(), &sparse.pattern.csr, dropout).map(Tensor::constant);
+        return execute::drop_entries(x.form(), &sparse.pattern, dropout).map(Tensor::constant);
     }
     let mut links = x.chain_before(Link::Dropout)?;
     links.chain.dropout = Some(dropout);
@@ -91,26 +88,19 @@ pub(super) fn layer_norm(x: &Tensor, scope: &Scope) -> Result<Tensor> {
 pub(super) fn batch_norm(x: &Tensor, scope: &Scope) -> Result<Tensor> {
     const NAMES: [&str; 2] = ["running_mean", "running_var"];
     let mut links = affine("batch_norm", x, scope)?;
-    let (rows, width, dtype) = (x.dims()[0], x.dims()[1], x.dtype());
+    let (rows, width) = (x.dims()[0], x.dims()[1]);
     let running = [
         scope.array(NAMES[0], &[width], Init::Constant(0.0))?,
         scope.array(NAMES[1], &[width], Init::Constant(1.0))?,
     ];
     // One row has no variance.
     links.chain.normalization = Some(if scope.trains() && rows > 1 {
-        let moments = cpu::column_moments(&links.operands.x.array)?;
-        let bias = |column| links.operands.bias.as_ref().map_or(0.0, |bias| bias.array.number(column));
-        let mean = |column| moments.number(column) + bias(column);
-        let variance = |column| moments.number(width + column) * rows as f64 / (rows - 1) as f64;
-        for ((name, old), new) in
-            NAMES.into_iter().zip(&running).zip([&mean as &dyn Fn(usize) -> f64, &variance])
-        {
-            let blend = |column| (1.0 - MOMENTUM) * old.number(column) + MOMENTUM * new(column);
-            scope.replace(name, Array::from_fn(&[width], dtype, blend)?);
-        }
+        let bias = links.operands.bias.as_ref().map(|bias| &bias.array);
+        let (moments, running) = execute::batch_moments(&links.operands.x.array, bias, &running)?;
+        NAMES.into_iter().zip(running).try_for_each(|(name, array)| scope.replace(name, array))?;
         Normalization::Batch(moments)
     } else {
-        Normalization::Fixed(cpu::concat(&running.each_ref(), 0)?.reshaped(&[2, width]))
+        Normalization::Fixed(execute::concat(&running.each_ref(), 0)?.reshaped(&[2, width]))
     });
     Ok(links.into_tensor())
 }

@@ -12,10 +12,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::array::{Array, Convert, Csr, Layout, with_element};
-use crate::autodiff::{Origin, Value};
+use crate::autodiff::{Origin, Step, Value};
 use crate::error::{ensure, refuse};
 use crate::program::{Extent, Trace};
-use crate::{DType, Element, Gradients, Result};
+use crate::{DType, Device, Element, Gradients, Result, execute};
 pub(crate) use op::{Op, check_floats, destination_rows};
 use pending::Pending;
 pub use rows::Rows;
@@ -146,6 +146,20 @@ impl Tensor {
         self.form().dtype()
     }
 
+    /// Where operations on it run. Indices are always on the CPU, and go to a card as they are needed.
+    pub fn device(&self) -> Device {
+        Device(self.value().map_or(self.form(), |value| &value.array).card())
+    }
+
+    /// The same values, for operations on another device. Gradients flow back through it.
+    pub fn to_device(&self, device: Device) -> Result<Self> {
+        let value = self.value()?;
+        if value.array.card() == device.0 {
+            return Ok(self.clone());
+        }
+        Ok(Self { content: Content::Ready(value.then(Step::Move(device))?), ..self.clone() })
+    }
+
     /// Whether zeros are left out of its storage.
     pub fn is_sparse(&self) -> bool {
         !self.form().is_dense()
@@ -156,13 +170,14 @@ impl Tensor {
         self.rows
     }
 
-    /// The offsets, columns and values of a sparse `f32` matrix.
+    /// The offsets, columns and values of a sparse `f32` matrix, unless a card computed them.
     pub fn sparse_parts(&self) -> Option<(&[u32], &[u32], &[f32])> {
         self.inspect("sparse_parts", Extent::Fixed);
         let array = self.form();
         let Layout::Sparse(sparse) = array.layout() else { return None };
         let csr = &sparse.pattern.csr;
-        (array.dtype() == DType::F32).then(|| (&csr.offsets[..], &csr.columns[..], array.values()))
+        (array.dtype() == DType::F32 && array.is_in_host_memory())
+            .then(|| (&csr.offsets[..], &csr.columns[..], array.values()))
     }
 
     /// All entries, zeros included. Real numbers convert to either float type, but never to `u32`.
@@ -173,7 +188,7 @@ impl Tensor {
             "to_vec",
             "real numbers can't be read as u32"
         );
-        let array = self.value()?.array.to_dense()?;
+        let array = self.value()?.array.fetched()?.to_dense()?;
         if array.dtype() == T::DTYPE {
             return Ok(array.values().to_vec());
         }
@@ -193,13 +208,13 @@ impl Tensor {
             "the shape {:?} has not exactly one entry",
             self.dims()
         );
-        Ok(self.value()?.array.to_dense()?.number(0))
+        Ok(self.value()?.array.fetched()?.to_dense()?.number(0))
     }
 
     /// The row and column of the first NaN or infinity. A tensor that can't be computed counts as one.
     pub fn first_non_finite(&self) -> Option<(usize, usize)> {
         self.inspect("first_non_finite", Extent::Fixed);
-        self.value().map_or(Some((0, 0)), |value| value.array.first_non_finite())
+        self.value().and_then(|value| value.array.first_non_finite()).unwrap_or(Some((0, 0)))
     }
 
     /// This matrix as a constant that is sparse or dense, whichever multiplies faster.
@@ -235,7 +250,7 @@ impl Tensor {
                 "the loss depends on no tracked tensor, and on no parameter from a training scope"
             );
         };
-        Gradients::from(root, Array::full(1.0, shape, self.dtype())?)
+        Gradients::from(root, execute::full(1.0, shape, &self.value()?.array)?)
     }
 }
 

@@ -87,8 +87,9 @@ pub(super) fn cross_entropy(logits: &Tensor, classes: &Tensor, weights: Option<&
     }
     let checked = |weights: &Tensor| {
         let Value { array, node } = weights.dense_value()?;
+        let here = array.fetched()?;
         let usable = array.shape() == [count]
-            && (0..count).all(|class| (0.0..f64::INFINITY).contains(&array.number(class)));
+            && (0..count).all(|class| (0.0..f64::INFINITY).contains(&here.number(class)));
         ensure!(
             usable,
             OPERATION,
@@ -97,7 +98,7 @@ pub(super) fn cross_entropy(logits: &Tensor, classes: &Tensor, weights: Option<&
         ensure!(node.is_none(), OPERATION, "class weights have no gradient; detach() them");
         array.cast(dtype)
     };
-    step(Step::CrossEntropy { classes, weights: weights.map(checked).transpose()?, total: 0.0 }, &[logits])
+    step(Step::CrossEntropy { classes, weights: weights.map(checked).transpose()?, total: None }, &[logits])
 }
 
 pub(super) fn loss(kind: Loss, predictions: &Tensor, targets: &Tensor) -> Result<Value> {
@@ -113,10 +114,11 @@ pub(super) fn loss(kind: Loss, predictions: &Tensor, targets: &Tensor) -> Result
     ensure!(targets.dtype() != DType::U32, "loss", "the targets are u32; classes need cross_entropy()");
     let targets = targets.dense_value()?.then(Step::Cast(dtype))?;
     if kind == Loss::BinaryCrossEntropy {
-        let mut numbers = (0..targets.array.stored_len()).map(|index| targets.array.number(index));
+        let here = targets.array.fetched()?;
+        let mut numbers = (0..here.stored_len()).map(|index| here.number(index));
         if let Some(target) = numbers.find(|target| !target.is_nan() && !(0.0..=1.0).contains(target)) {
             refuse!("loss", "binary cross-entropy needs targets from 0 to 1, not {target}");
         }
     }
-    Value::apply(Step::Loss { kind, total: 0.0 }, &[predictions.value()?, &targets])
+    Value::apply(Step::Loss { kind, total: None }, &[predictions.value()?, &targets])
 }

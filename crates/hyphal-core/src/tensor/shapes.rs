@@ -6,10 +6,7 @@ use crate::array::{Array, Shape, entry_count};
 use crate::autodiff::{Step, Value};
 use crate::error::{ensure, refuse};
 use crate::function::Unary;
-use crate::{DType, Result};
-
-/// A message reads a table of up to this many entries in place, and sums its gradient in cache.
-const LARGEST_LOOKUP: usize = 16 << 10;
+use crate::{DType, Result, execute};
 
 fn axis_size(operation: &str, x: &Tensor, axis: usize) -> Result<usize> {
     let Some(&size) = x.dims().get(axis) else {
@@ -97,8 +94,7 @@ pub(super) fn take(x: &Tensor, index: &Tensor, sparse_gradient: bool) -> Result<
     if for_edges
         && !sparse_gradient
         && !x.is_sparse()
-        && x.dtype() != DType::U32
-        && table.array.stored_len() <= LARGEST_LOOKUP
+        && (1..=execute::largest_lookup(&table.array)).contains(&table.array.stored_len())
     {
         return Ok(Tensor::lookup(table.clone(), index));
     }

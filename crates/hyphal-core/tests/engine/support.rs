@@ -1,4 +1,6 @@
-use hyphal_core::{DType, Graph, Random, Result, Tensor};
+use hyphal_core::{Result, Tensor};
+
+pub use crate::sample::{normal, tangled};
 
 pub fn tensor(values: &[f32], shape: &[usize]) -> Tensor {
     Tensor::new(values.to_vec(), shape).unwrap()
@@ -14,23 +16,6 @@ pub fn index(values: &[u32]) -> Tensor {
 
 pub fn numbers(x: &Tensor) -> Vec<f64> {
     x.to_vec().unwrap()
-}
-
-/// Normal numbers that `f32` holds exactly, so that both float types start from the same values.
-pub fn normal(seed: u64, shape: &[usize], dtype: DType) -> Tensor {
-    let mut random = Random::new(seed);
-    let values = (0..shape.iter().product()).map(|_| random.normal() as f32).collect();
-    Tensor::new(values, shape).unwrap().to_dtype(dtype).unwrap()
-}
-
-/// A weighted graph with a hub, loops, repeated edges and, last, an isolated node.
-pub fn tangled(seed: u64, nodes: usize, edges: usize) -> Graph {
-    let mut random = Random::new(seed);
-    let sources: Vec<u32> = (0..edges).map(|_| random.below(nodes - 1) as u32).collect();
-    let destinations: Vec<u32> =
-        (0..edges).map(|edge| if edge % 4 == 0 { 1 } else { random.below(nodes - 1) as u32 }).collect();
-    let weights = (0..edges).map(|_| 0.5 + random.uniform() as f32).collect();
-    Graph::new(nodes, &sources, &destinations).unwrap().with_weights(weights).unwrap()
 }
 
 /// Within `tolerance` of each other, relative to the largest expected entry or to one.

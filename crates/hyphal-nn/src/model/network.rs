@@ -53,7 +53,7 @@ impl Model {
     /// Turns the features into what the first layer reads.
     fn encode(&self, scope: &Scope, input: &Input) -> Result<Input> {
         let Architecture { frame, hidden, input_dropout, .. } = self.architecture;
-        let node_scope = scope.at("node_encoder");
+        let (node_scope, input) = (scope.at("node_encoder"), &input.to_device(scope.device())?);
         let nodes = match &self.problem.nodes {
             Features::Categories(counts) => Embedding::new(counts, hidden)
                 .apply(&node_scope, input.nodes())?

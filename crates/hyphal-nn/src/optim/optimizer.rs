@@ -111,19 +111,13 @@ impl Optimizer {
         let names = parameters.names();
         self.check(&names)?;
         if let Some(limit) = self.clip_norm {
-            let norm = gradients.norm();
-            if !norm.is_finite() {
-                return Err(Error::new("clipping", format!("the norm of the gradients is {norm}")));
-            }
-            if norm > limit {
-                gradients.scale(limit / norm);
-            }
+            gradients.clip(limit)?;
         }
         for name in names {
             let update = self.update_for(&name);
             parameters.update(&name, &gradients, &update, self.moments.entry(name.clone()).or_default())?;
         }
-        Ok(())
+        parameters.device().submit()
     }
 
     fn update_for(&self, name: &str) -> Update {
@@ -148,9 +142,6 @@ impl Optimizer {
             && !(0.0..1.0).contains(&momentum)
         {
             return refuse(format!("the momentum must be at least 0 and below 1, not {momentum}"));
-        }
-        if let Some(limit) = self.clip_norm.filter(|limit| limit.is_nan() || *limit <= 0.0) {
-            return refuse(format!("the norm to clip at must be above 0, not {limit}"));
         }
         match self.decayed.iter().find(|path| !names.iter().any(|name| covers(path, name))) {
             Some(path) => refuse(format!("`{path}` is chosen for weight decay, but no parameter is there")),

@@ -1,5 +1,7 @@
 //! Tests of layers, models, losses and optimisers.
 
+#[path = "../../../../tools/host_card/tests.rs"]
+mod cards;
 mod cases;
 mod docs;
 mod harness;

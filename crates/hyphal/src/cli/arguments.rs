@@ -1,10 +1,10 @@
 //! The commands, and the flags that they share.
 
 use clap::builder::RangedU64ValueParser;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
 pub use crate::data::Data;
-use crate::{explain, list, predict, recommend, train};
+use crate::{device, explain, list, predict, recommend, train};
 
 /// Fast, repeatable graph neural networks
 #[derive(Parser)]
@@ -29,6 +29,8 @@ pub enum Command {
     Recommend(Box<recommend::Flags>),
     /// Find the edges and features behind one prediction
     Explain(Box<explain::Flags>),
+    /// Say which CPU, cards and libraries there are, and check every operation on them
+    Doctor,
     /// List the names that other commands take
     List {
         /// What to list
@@ -49,14 +51,10 @@ pub struct Common {
     /// Threads to use; the results are the same for any number [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     pub threads: Option<usize>,
-    /// Where to compute; this build has only the CPU
-    #[arg(long, global = true, ignore_case = true, default_value = "auto")]
-    pub device: Device,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Device {
-    Auto,
-    Cpu,
-    Cuda,
+    /// Where to compute: auto, cpu, cuda or cuda:N
+    #[arg(long, global = true, value_name = "NAME", default_value = "auto", value_parser = device::parse)]
+    pub device: device::Choice,
+    /// What a card may round the operands of matrix products to
+    #[arg(long, global = true, value_name = "NAME", ignore_case = true, default_value = "f32")]
+    pub precision: device::Precision,
 }

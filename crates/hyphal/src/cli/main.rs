@@ -3,6 +3,7 @@
 mod arguments;
 mod config;
 mod data;
+mod device;
 mod explain;
 mod info;
 mod list;
@@ -15,9 +16,9 @@ mod values;
 
 use std::process::ExitCode;
 
-use hyphal::{Error, Result};
+use hyphal::Result;
 
-use arguments::{Arguments, Command, Device};
+use arguments::{Arguments, Command};
 
 fn main() -> ExitCode {
     match config::parse(std::env::args_os().collect()).and_then(run) {
@@ -30,18 +31,13 @@ fn main() -> ExitCode {
 }
 
 fn run(Arguments { command, common }: Arguments) -> Result<()> {
-    if common.device == Device::Cuda {
-        return Err(Error::new(
-            "--device cuda",
-            "this build of hyphal has no CUDA support; use --device cpu",
-        ));
-    }
     hyphal::with_threads(common.threads, || match command {
         Command::Info(data) => info::run(&data, &common),
         Command::Train(flags) => train::run(*flags, &common),
         Command::Predict(flags) => predict::run(*flags, &common),
         Command::Recommend(flags) => recommend::run(*flags, &common),
         Command::Explain(flags) => explain::run(*flags, &common),
+        Command::Doctor => device::doctor(&common),
         Command::List { kind } => list::run(kind, &common),
     })?
 }

@@ -33,7 +33,7 @@ impl Question {
 
     pub fn open(&self, common: &Common) -> Result<(Predictor, Dataset)> {
         output::check_destination(self.out.as_deref(), self.inputs())?;
-        let predictor = Predictor::load(&self.model)?;
+        let predictor = Predictor::load(&self.model)?.to_device(crate::device::for_one_pass(common)?)?;
         let dataset = predictor.open(&self.data, &self.tables.options(common))?;
         Ok((predictor, dataset))
     }

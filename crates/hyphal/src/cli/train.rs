@@ -162,7 +162,7 @@ struct Evaluation {
 }
 
 pub fn run(Flags { data, model, training, evaluation, files, config }: Flags, common: &Common) -> Result<()> {
-    let options = options(model, training, evaluation, common.seed);
+    let mut options = options(model, training, evaluation, common.seed);
     if data.split_column.is_some()
         && options.splitting.is_some_and(|splitting| splitting != Splitting::Public)
     {
@@ -174,6 +174,7 @@ pub fn run(Flags { data, model, training, evaluation, files, config }: Flags, co
     output::check_destination(out.as_deref(), inputs())?;
     output::check_destination(page.as_deref(), inputs().chain(out.as_deref()).chain(init.as_deref()))?;
 
+    options.device = crate::device::for_training(common)?;
     let (experiment, early_warnings) = experiment(&data, init.as_deref(), &options, common)?;
     let print = |report: &Report| {
         let late_warnings = report.warnings.iter().filter(|warning| !early_warnings.contains(warning));
@@ -321,7 +322,7 @@ fn plain(report: &Report) -> String {
     let others: Vec<_> = others.map(|(name, &score)| format!("{name} {}", figure(score))).collect();
     let epoch = std::time::Duration::from_secs_f64(report.seconds_per_epoch);
     format!(
-        "{dataset}: {task} task, {splits}\n\n{}\n{}also on test: {}\n{}, {} of {epoch:.1?} on the {}, final training loss {}\n",
+        "{dataset}: {task} task, {splits}\n\n{}\n{}also on test: {}\n{}, {} of {epoch:.1?} on {}, final training loss {}\n",
         output::columns(&scores),
         choices(&report.choices),
         others.join(", "),

@@ -67,6 +67,14 @@ impl Predictor {
         &self.names
     }
 
+    /// The same model, which predicts on this device.
+    pub fn to_device(mut self, device: hyphal_core::Device) -> Result<Self> {
+        for member in &mut self.members {
+            member.parameters = member.parameters.to_device(device)?;
+        }
+        Ok(self)
+    }
+
     pub(crate) fn members(&self) -> &[Trained] {
         &self.members
     }

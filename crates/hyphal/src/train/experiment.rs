@@ -29,7 +29,7 @@ pub struct Experiment {
     /// The `mlp` baseline, unless it is among the candidates.
     graphless: Vec<Candidate>,
     pub(super) plan: Plan,
-    options: Options,
+    pub(super) options: Options,
     notes: Vec<String>,
     shelf: Option<Shelf>,
 }
@@ -276,7 +276,10 @@ impl Experiment {
 
     fn trainer(&self, candidate: &Candidate, run: usize) -> Trainer<'_> {
         let trainer = Trainer::for_task(&self.dataset, self.task.clone(), candidate.recipe.clone());
-        trainer.eval_every(self.options.eval_every.unwrap_or(1)).seed(self.plan.seed(run))
+        trainer
+            .eval_every(self.options.eval_every.unwrap_or(1))
+            .seed(self.plan.seed(run))
+            .device(self.options.device)
     }
 }
 

@@ -68,7 +68,7 @@ impl Fit<'_> {
     }
 
     fn forward(&self, scope: &Scope, input: &Input) -> Result<Tensor> {
-        let outputs = self.model.forward(scope, input)?;
+        let outputs = self.model.forward(scope, &input.to_device(scope.device())?)?;
         if self.pairing.is_some() { Ok(outputs) } else { self.scaling.restore(&outputs) }
     }
 }

@@ -1,6 +1,6 @@
 //! One model's training step and forward pass, with the checks that keep NaN out of both.
 
-use hyphal_core::{Error, Gradients, Layer, Parameters, Result, Scope, Tensor, locate_non_finite};
+use hyphal_core::{Device, Error, Gradients, Layer, Parameters, Result, Scope, Tensor, locate_non_finite};
 use hyphal_nn::loss::Objective;
 
 use super::source::Batch;
@@ -15,26 +15,77 @@ pub(super) struct Learner<'a> {
     pub(super) pairing: Option<Pairing>,
 }
 
+/// The sum of an epoch's losses, each times its batch's rows.
+#[derive(Default)]
+pub(super) struct Losses {
+    read: f64,
+    /// What is still on a card.
+    queued: Option<Tensor>,
+    rows: usize,
+}
+
+impl Losses {
+    /// The mean, unless that would wait for a card.
+    pub(super) fn known_mean(&self) -> Option<f64> {
+        self.queued.is_none().then(|| self.read / self.rows.max(1) as f64)
+    }
+
+    pub(super) fn mean(&self) -> Result<f64> {
+        let sum = self.read + self.queued.as_ref().map_or(Ok(0.0), Tensor::item)?;
+        match sum.is_finite() {
+            true => Ok(sum / self.rows.max(1) as f64),
+            false => Err(Error::new("train", "the loss is not finite")),
+        }
+    }
+}
+
 impl Learner<'_> {
-    /// The loss of a batch and its gradients. Nothing of the forward pass outlives the call, so that the
-    /// optimiser is the only holder of the weights and updates them in place.
-    pub(super) fn gradients(
+    /// The gradients of a batch, whose loss is added to `losses`. A card's faults show only when those are read.
+    pub(super) fn step(
+        &self,
+        parameters: &Parameters,
+        batch: &Batch,
+        epoch: usize,
+        step: u64,
+        losses: &mut Losses,
+    ) -> Result<Gradients> {
+        let rows = batch.targets.rows();
+        losses.rows += rows;
+        if parameters.device().is_cpu() {
+            let (loss, gradients) = self.checked(parameters, batch, epoch, step)?;
+            losses.read += loss * rows as f64;
+            return Ok(gradients);
+        }
+        let (loss, mut gradients) = self.pass(parameters, batch, step)?;
+        gradients.clip(f64::INFINITY)?;
+        losses.queued =
+            Some(losses.queued.iter().try_fold(loss.scale(rows as f64)?, |sum, before| sum.add(before))?);
+        Ok(gradients)
+    }
+
+    /// Nothing of the forward pass outlives the call, so that the optimiser is the only holder of the weights
+    /// and updates them in place.
+    fn pass(&self, parameters: &Parameters, batch: &Batch, step: u64) -> Result<(Tensor, Gradients)> {
+        let targets = self.scaling.standardise(&batch.targets)?;
+        let loss = self.loss(&self.forward(&parameters.training(step), batch)?, &targets)?;
+        Ok((loss.detach()?, loss.backward()?))
+    }
+
+    /// The loss of a batch and its gradients, which are finite.
+    pub(super) fn checked(
         &self,
         parameters: &Parameters,
         batch: &Batch,
         epoch: usize,
         step: u64,
     ) -> Result<(f64, Gradients)> {
-        let targets = self.scaling.standardise(&batch.targets)?;
-        let pass = || {
-            let loss = self.loss(&self.forward(&parameters.training(step), batch)?, &targets)?;
-            Ok((loss.item()?, loss.backward()?))
-        };
+        let pass =
+            || self.pass(parameters, batch, step).and_then(|(loss, gradients)| Ok((loss.item()?, gradients)));
         let (loss, gradients) = pass()?;
         if !loss.is_finite() {
             return Err(diverged("the loss", epoch, parameters, pass));
         }
-        if !gradients.norm().is_finite() {
+        if !gradients.norm()?.is_finite() {
             return Err(diverged("the gradient", epoch, parameters, pass));
         }
         Ok((loss, gradients))
@@ -50,7 +101,7 @@ impl Learner<'_> {
     /// The model's outputs in evaluation, in the units that it learns in.
     pub(super) fn outputs(&self, parameters: &Parameters, batch: &Batch, epoch: usize) -> Result<Tensor> {
         let pass = || self.forward(&parameters.evaluation(), batch);
-        let outputs = pass()?;
+        let outputs = pass()?.to_device(Device::CPU)?;
         match outputs.first_non_finite() {
             Some(_) => Err(diverged("a prediction", epoch, parameters, pass)),
             None => Ok(outputs),
@@ -58,7 +109,7 @@ impl Learner<'_> {
     }
 
     fn forward(&self, scope: &Scope, batch: &Batch) -> Result<Tensor> {
-        let outputs = self.model.forward(scope, &batch.input)?;
+        let outputs = self.model.forward(scope, &batch.input.to_device(scope.device())?)?;
         if let (Some(pairing), Some(pairs)) = (&self.pairing, &batch.pairs) {
             return pairing.forward(scope, &outputs, pairs);
         }

@@ -1,6 +1,6 @@
 //! The settings of an experiment.
 
-use hyphal_core::{Error, Result};
+use hyphal_core::{Device, Error, Result};
 use hyphal_data::Transform;
 use hyphal_nn::model::{Prediction, Recipe, Settings, Watch, Weighting};
 use hyphal_nn::optim::{Method, Schedule};
@@ -91,6 +91,8 @@ pub struct Options {
     pub no_baselines: bool,
     /// The seed of the first run. Each further run or fold has the next.
     pub seed: u64,
+    /// Where to train. Unset, the CPU.
+    pub device: Device,
 }
 
 impl Options {

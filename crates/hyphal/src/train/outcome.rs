@@ -49,7 +49,7 @@ impl Outcome {
 
     pub(super) fn report(self, experiment: &Experiment) -> Report {
         let Self { runs, choices, mut costs, test_examples, baselines, warnings } = self;
-        let Experiment { dataset, task, candidates, plan, .. } = experiment;
+        let Experiment { dataset, task, candidates, plan, options, .. } = experiment;
         let mut warnings = [dataset.warnings(), &warnings].concat();
         // A baseline that fails is no reason to lose the model's own result.
         let mut baseline_metrics = BTreeMap::new();
@@ -84,8 +84,9 @@ impl Outcome {
             loss: task.objective(&usual.recipe),
             training_loss: over_runs(|run| run.training_loss),
             seconds_per_epoch: timing.median_epoch(),
-            matrix_product_share: timing.product_share(),
-            device: "cpu",
+            matrix_product_share: options.device.is_cpu().then(|| timing.product_share()),
+            device: options.device.to_string(),
+            card: options.device.usage(),
             scale: "full",
             parts: 1,
             split: plan.splitting.name(),

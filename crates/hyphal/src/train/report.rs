@@ -89,10 +89,13 @@ pub struct Report {
     pub training_loss: f64,
     /// The median training epoch, batching included and evaluation not.
     pub seconds_per_epoch: f64,
-    /// The share of the training epochs' time that went into matrix products.
-    pub matrix_product_share: f64,
-    /// Where it ran: `cpu`.
-    pub device: &'static str,
+    /// The share of the training epochs' time that went into matrix products, on the CPU.
+    pub matrix_product_share: Option<f64>,
+    /// Where it ran: `cpu`, `cuda` or `cuda:N`.
+    pub device: String,
+    /// What the card has done, if it ran on one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub card: Option<hyphal_core::Usage>,
     /// How a graph was fitted into memory: `full`, which is whole.
     pub scale: &'static str,
     /// The parts that a graph was cut into.

@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-use hyphal_core::{Error, Layer, Parameters, Result, matrix_product_seconds};
+use hyphal_core::{Device, Error, Layer, Parameters, Result, matrix_product_seconds};
 use hyphal_data::{Dataset, LinkSplit, Split};
 use hyphal_nn::model::{Recipe, Watch};
 use hyphal_nn::optim::Schedule;
 
 use super::checkpoint::Checkpoint;
 use super::fit::Fit;
-use super::learner::Learner;
+use super::learner::{Learner, Losses};
 use super::report::{Epoch, Run};
 use super::sets::{HeldOut, Sets};
 use super::source::Source;
@@ -29,6 +29,7 @@ pub struct Trainer<'a> {
     recipe: Recipe,
     eval_every: usize,
     seed: u64,
+    device: Device,
     start: Option<Parameters>,
     /// The units that the starting weights predict in.
     pub(super) scaling: Option<Scaling>,
@@ -47,7 +48,7 @@ pub struct Progress {
     pub batch: usize,
     /// The batches in an epoch.
     pub batches: usize,
-    /// The mean training loss of this epoch so far.
+    /// The mean training loss of this epoch so far. On a card, which is not waited for, that of the last epoch.
     pub loss: f64,
     /// The latest validation score.
     pub validation: Option<f64>,
@@ -71,7 +72,17 @@ impl<'a> Trainer<'a> {
     }
 
     pub(super) fn for_task(dataset: &'a Dataset, task: Task, recipe: Recipe) -> Self {
-        Self { dataset, task, recipe, eval_every: 1, seed: 0, start: None, scaling: None, checkpoint: None }
+        Self {
+            dataset,
+            task,
+            recipe,
+            eval_every: 1,
+            seed: 0,
+            device: Device::CPU,
+            start: None,
+            scaling: None,
+            checkpoint: None,
+        }
     }
 
     /// Judges by another metric; see [`Task::with_metric`].
@@ -105,6 +116,11 @@ impl<'a> Trainer<'a> {
     /// Seeds the weights, dropout and the order of the batches.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Trains on this device. By default it is the CPU.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
     }
 
     /// Starts from these weights, which are left as they are. Any that the model needs and they lack are made
@@ -227,7 +243,7 @@ impl<'a> Trainer<'a> {
     }
 
     fn fresh_state(&self) -> Result<State> {
-        let parameters = Parameters::new(self.seed);
+        let parameters = Parameters::new(self.seed).to_device(self.device)?;
         for (name, value) in self.start.iter().flat_map(Parameters::entries) {
             parameters.set(&name, value)?;
         }
@@ -253,21 +269,28 @@ impl<'a> Trainer<'a> {
         let (start, products_before) = (Instant::now(), matrix_product_seconds());
         let (epoch, epochs, batches) = (history.len() + 1, self.recipe.epochs, source.batch_count());
         let validation = history.iter().rev().take(self.eval_every).find_map(|epoch| epoch.validation);
-        let mut progress = Progress { epoch, epochs, batch: 0, batches, loss: 0.0, validation };
-        let (mut loss_sum, mut rows) = (0.0, 0);
+        let loss = history.last().map_or(0.0, |last| last.training_loss);
+        let mut progress = Progress { epoch, epochs, batch: 0, batches, loss, validation };
+        let (mut losses, first_step) = (Losses::default(), (history.len() * batches) as u64);
         source.for_each(epoch, |batch| {
-            let step = (history.len() * batches + progress.batch) as u64;
-            let (loss, gradients) = learner.gradients(parameters, batch, epoch, step)?;
+            let gradients =
+                learner.step(parameters, batch, epoch, first_step + progress.batch as u64, &mut losses)?;
             optimizer.step(parameters, gradients)?;
-            loss_sum += loss * batch.targets.rows() as f64;
-            rows += batch.targets.rows();
-            (progress.batch, progress.loss) = (progress.batch + 1, loss_sum / rows.max(1) as f64);
+            (progress.batch, progress.loss) = (progress.batch + 1, losses.known_mean().unwrap_or(loss));
             observe(&progress);
             Ok(())
         })?;
+        let mean = losses.mean().or_else(|fault| {
+            // A card stopped at the step that went wrong, so running the steps again comes upon it.
+            let mut steps = first_step..;
+            source.for_each(epoch, |batch| {
+                learner.checked(parameters, batch, epoch, steps.next().unwrap_or(0)).map(drop)
+            })?;
+            Err(fault)
+        })?;
         timing.epoch_seconds.push(start.elapsed().as_secs_f64());
         timing.product_seconds += matrix_product_seconds() - products_before;
-        Ok(progress.loss)
+        Ok(mean)
     }
 
     fn validate(

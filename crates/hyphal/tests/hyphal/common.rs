@@ -61,6 +61,8 @@ impl Folder {
         let word = |word: &str| word.strip_prefix("$DATA/").map_or(word.into(), real_data);
         let mut command = Command::new(env!("CARGO_BIN_EXE_hyphal"));
         command.current_dir(self.0.path()).args(line.split_whitespace().map(word));
+        // So that `auto` is the CPU on any machine.
+        command.env("CUDA_VISIBLE_DEVICES", "");
         command
     }
 

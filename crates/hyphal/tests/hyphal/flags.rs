@@ -66,6 +66,7 @@ const CHANGES_ON_CORA: &[(&str, &str, &str)] = &[
 const SAME_RESULT: &[(&str, &[&str], &str)] = &[
     ("threads", &["1", "2"], "0"),
     ("device", &["auto", "cpu"], "cuda"),
+    ("precision", &["f32"], "bf16"),
     ("scale", &["auto", "full"], "gas"),
     ("task", &["graph"], "node"),
 ];
@@ -135,7 +136,7 @@ fn the_other_flags_are_honoured_or_refused() {
 #[test]
 fn a_setting_that_could_have_no_effect_or_is_out_of_range_is_an_error() {
     let folder = Folder::new();
-    let cases: [(&str, &[&str]); 24] = [
+    let cases: [(&str, &[&str]); 25] = [
         ("TOY --no-overlap", &["no-overlap", "no effect"]),
         ("molecules.csv --smiles smiles --target size --class-weights root", &["class-weights", "no effect"]),
         ("TOY --split scaffold", &["SMILES"]),
@@ -159,7 +160,8 @@ fn a_setting_that_could_have_no_effect_or_is_out_of_range_is_an_error() {
         ("TOY --lr nan", &["rate", "NaN"]),
         ("TOY --lr -0.1", &["rate", "-0.1"]),
         ("TOY --clip 0", &["clip"]),
-        ("TOY --device cuda", &["no CUDA"]),
+        ("TOY --device cuda", &["NVIDIA driver"]),
+        ("TOY --precision tf32", &["tf32 needs a card"]),
     ];
     for (line, words) in cases {
         folder.refuses(&format!("train {line}"), 1, words);

@@ -2,6 +2,9 @@
 
 mod bad_input;
 mod baselines;
+mod card;
+#[path = "../../../../tools/host_card/tests.rs"]
+mod cards;
 mod command;
 mod common;
 mod data_flags;

@@ -22,6 +22,9 @@ use compile::Plan;
 pub(crate) use softmax::{edge_softmax, edge_softmax_gradient};
 use tile::{Address, Sweep};
 
+/// A table of up to this many entries has its gradient summed in cache.
+pub(crate) const LARGEST_LOOKUP: usize = 16 << 10;
+
 /// Returns a matrix for each output.
 pub(crate) fn run_pass(graph: &Structure, pass: &Pass, inputs: &[Array]) -> Result<Vec<Array>> {
     if let Some(sums) = as_weighted_sum(graph, pass, inputs)? {

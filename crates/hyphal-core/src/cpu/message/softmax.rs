@@ -7,6 +7,7 @@ use crate::array::{Array, Csr};
 use crate::cpu::lanes::Lanes;
 use crate::cpu::simd::{Real, Vector, dispatch};
 use crate::cpu::tasks::{run, split, task_count};
+use crate::graph::Structure;
 
 /// Runs of rows, and the edges of each.
 fn runs(csr: &Csr, width: usize) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
@@ -86,9 +87,9 @@ fn entries(csr: &Csr, row: usize, span: &Range<usize>, width: usize) -> Range<us
     (csr.row(row).start - span.start) * width..(csr.row(row).end - span.start) * width
 }
 
-pub(crate) fn edge_softmax(csr: &Csr, scores: &Array) -> Result<Array> {
+pub(crate) fn edge_softmax(graph: &Structure, scores: &Array) -> Result<Array> {
     let mut out = Array::blank(scores.shape(), scores.dtype())?;
-    dispatch!(scores.dtype(), forward(csr, scores, &mut out));
+    dispatch!(scores.dtype(), forward(&graph.edges.incoming, scores, &mut out));
     Ok(out)
 }
 
@@ -126,9 +127,9 @@ fn forward<V: Vector>(zero: V, csr: &Csr, scores: &Array, out: &mut Array) {
     });
 }
 
-pub(crate) fn edge_softmax_gradient(csr: &Csr, weights: &Array, gradient: &Array) -> Result<Array> {
+pub(crate) fn edge_softmax_gradient(graph: &Structure, weights: &Array, gradient: &Array) -> Result<Array> {
     let mut out = Array::blank(weights.shape(), weights.dtype())?;
-    dispatch!(weights.dtype(), backward(csr, weights, gradient, &mut out));
+    dispatch!(weights.dtype(), backward(&graph.edges.incoming, weights, gradient, &mut out));
     Ok(out)
 }
 

@@ -1,5 +1,5 @@
 use hyphal_core::DType::{F32, F64};
-use hyphal_core::{DType, Layer, Parameters, Program, Random};
+use hyphal_core::{DType, Device, Layer, Parameters, Program, Random};
 
 use super::{Array, Case, Fixture, Outcome, Pass, Sample, close, probe, read_fixture};
 use crate::cases;
@@ -10,14 +10,14 @@ const SMALL: &[(usize, usize)] = &[(7, 18), (5, 6)];
 const LARGE: &[(usize, usize)] = &[(60, 1500), (150, 300)];
 
 /// Runs `check` on every case that it `applies` to, and reports all the failures together.
-fn check_where(applies: fn(&Case) -> bool, check: fn(&Case) -> Outcome) {
+fn check_where(applies: fn(&Case) -> bool, check: impl Fn(&Case) -> Outcome) {
     let cases: Vec<_> = cases::all().into_iter().filter(applies).collect();
     let failure = |case: &Case| check(case).err().map(|error| format!("{}: {error:.600}", case.name));
     let failures: Vec<_> = cases.iter().filter_map(failure).collect();
     assert!(!cases.is_empty() && failures.is_empty(), "{}", failures.join("\n"));
 }
 
-fn check_all(check: fn(&Case) -> Outcome) {
+fn check_all(check: impl Fn(&Case) -> Outcome) {
     check_where(|_| true, check);
 }
 
@@ -201,3 +201,23 @@ fn a_program_run_in_parts_gives_the_eager_output() {
         },
     );
 }
+
+/// Dropout draws the same masks on both, so even training passes agree.
+fn a_card_gives_what_the_cpu_does(card: Device) {
+    check_all(|case| {
+        let parameters = case.parameters(&Sample::random(case, SMALL, 15), F32)?;
+        let on_card = parameters.to_device(card)?;
+        for sizes in [LARGE, &[(0, 0)], &[(0, 0), (3, 0), (1, 0)]] {
+            let sample = Sample::random(case, sizes, 16);
+            let features = sample.tensors(F32)?.into_iter().map(|(name, x)| Ok((name, x.to_device(card)?)));
+            let pass = Pass::run(&*case.layer, &on_card, &sample, features.collect::<Outcome<_>>()?, probe)?;
+            pass.matches(&train(case, &parameters, &sample, F32)?, 1e-3)?;
+            let input = sample.input(F32)?;
+            let evaluated = case.evaluate(&on_card, &input.to_device(card)?)?;
+            evaluated.matches("the evaluated output", &case.evaluate(&parameters, &input)?, 1e-3)?;
+        }
+        Ok(())
+    });
+}
+
+crate::cards::card_tests!(a_card_gives_what_the_cpu_does);
