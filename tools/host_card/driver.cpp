@@ -20,7 +20,7 @@ namespace {
 
 typedef std::vector<std::function<void()>> Graph;
 
-constexpr int SUCCESS = 0, OUT_OF_MEMORY = 2, INVALID_IMAGE = 200;
+constexpr int SUCCESS = 0, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_IMAGE = 200;
 
 struct Function {
     std::string name;
@@ -102,7 +102,7 @@ void check_range(Address start, size_t bytes) {
 
 extern "C" {
 
-int cuInit(unsigned) { return SUCCESS; }
+int cuInit(unsigned) { return setting("CUDA_VISIBLE_DEVICES", "0").empty() ? NO_DEVICE : SUCCESS; }
 int cuDriverGetVersion(int* version) { return *version = std::stoi(setting("HOST_CARD_DRIVER", "13000")), SUCCESS; }
 int cuDeviceGetCount(int* count) { return *count = 1, SUCCESS; }
 int cuDeviceGet(int* device, int number) { return *device = number, SUCCESS; }

@@ -44,7 +44,9 @@ fn training_follows_the_cpu_and_waits_only_between_epochs(_: Device) {
     let [report, again, longer] = [&line, &line, &line.replace("--epochs 4", "--epochs 9")]
         .map(|line| run(&folder, line, &[]).unwrap());
     assert_eq!((&report["device"], &report["runs"]), (&"cuda".into(), &again["runs"]));
-    assert_near(&report["training_loss"], &folder.json(&line)["training_loss"]);
+    let without_card = folder.json(&line);
+    assert_eq!(without_card["device"], "cpu");
+    assert_near(&report["training_loss"], &without_card["training_loss"]);
     let more =
         |count: &str| longer["card"][count].as_u64().unwrap() - report["card"][count].as_u64().unwrap();
     assert_eq!((more("waits"), more("submissions")), (5, 5 * 4));
