@@ -4,6 +4,7 @@ use hyphal_core::{Input, Layer, Parameters, Program, Result, Scope, Tensor};
 use hyphal_data::{Dataset, LinkGraph};
 
 use super::Run;
+use super::inference::Inference;
 use super::state::Timing;
 use crate::recommend::{self, Recommendation, Scorer};
 use crate::task::{Pairing, Scaling};
@@ -34,23 +35,18 @@ impl Fit<'_> {
     /// A row for each node or graph: logits for classes and labels, and quantities in the targets' own units.
     /// In a link or an edge task, a vector for each node.
     pub fn predict(&self, input: &Input) -> Result<Tensor> {
-        self.forward(&self.parameters.evaluation(), input)
+        self.inference().predict(input)
     }
 
     /// [`predict`](Self::predict) as a program, to [`save`](crate::store::save) beside the parameters.
     pub fn record(&self, input: &Input) -> Result<Program> {
-        let predict = |scope: &Scope, input: &Input| self.forward(scope, input);
+        let predict = |scope: &Scope, input: &Input| self.inference().forward(scope, input);
         Program::record(&predict, &self.parameters.evaluation(), input)
     }
 
     /// In a link or an edge task, a row of predictions for each row of the dataset's edge list.
     pub fn predict_edges(&self, dataset: &Dataset) -> Result<Tensor> {
-        let vectors = self.predict(&dataset.input())?;
-        self.scaling.restore(&Pairing::of_model(self.pairing)?.predict(
-            &self.parameters,
-            &vectors,
-            dataset,
-        )?)
+        self.inference().predict_edges(dataset)
     }
 
     /// In a link task, the `top` likeliest links that `graph` lacks for each of `sources`, the best first.
@@ -67,8 +63,12 @@ impl Fit<'_> {
         )
     }
 
-    fn forward(&self, scope: &Scope, input: &Input) -> Result<Tensor> {
-        let outputs = self.model.forward(scope, &input.to_device(scope.device())?)?;
-        if self.pairing.is_some() { Ok(outputs) } else { self.scaling.restore(&outputs) }
+    fn inference(&self) -> Inference<'_> {
+        Inference {
+            model: self.model,
+            parameters: &self.parameters,
+            scaling: &self.scaling,
+            pairing: self.pairing,
+        }
     }
 }

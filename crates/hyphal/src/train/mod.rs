@@ -22,6 +22,7 @@ mod division;
 mod experiment;
 mod fine_tuning;
 mod fit;
+mod inference;
 mod learner;
 mod options;
 mod outcome;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use hyphal_core::{Input, Layer, Parameters, Result, Scope, Tensor};
+use hyphal_core::{Input, Parameters, Result, Scope, Tensor};
 use hyphal_data::{Dataset, LinkGraph, Preprocessing};
 use hyphal_nn::model::{Model, ModelConfig};
 
 use super::Report;
+use super::inference::Inference;
 use crate::recommend::Scorer;
 use crate::report::{self, Exhibit};
 use crate::store;
@@ -26,23 +27,21 @@ pub(crate) struct Trained {
 impl Trained {
     /// See [`Fit::predict`](super::Fit::predict).
     pub(crate) fn predict(&self, input: &Input) -> Result<Tensor> {
-        self.forward(&self.network.build()?, &self.parameters.evaluation(), input)
+        self.inference(&self.network.build()?).predict(input)
     }
 
     /// [`Self::predict`] in any scope. `model` is what the network builds.
     pub(crate) fn forward(&self, model: &Model, scope: &Scope, input: &Input) -> Result<Tensor> {
-        let outputs = model.forward(scope, input)?;
-        if self.pairing.is_some() { Ok(outputs) } else { self.scaling.restore(&outputs) }
+        self.inference(model).forward(scope, input)
     }
 
     /// See [`Fit::predict_edges`](super::Fit::predict_edges).
     pub(crate) fn predict_edges(&self, dataset: &Dataset) -> Result<Tensor> {
-        let vectors = self.predict(&dataset.input())?;
-        self.scaling.restore(&Pairing::of_model(self.pairing)?.predict(
-            &self.parameters,
-            &vectors,
-            dataset,
-        )?)
+        self.inference(&self.network.build()?).predict_edges(dataset)
+    }
+
+    fn inference<'a>(&'a self, model: &'a Model) -> Inference<'a> {
+        Inference { model, parameters: &self.parameters, scaling: &self.scaling, pairing: self.pairing }
     }
 
     /// In a link task, a row with the logit of each pair.
