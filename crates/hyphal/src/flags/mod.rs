@@ -7,7 +7,7 @@ mod experiment;
 pub mod learning;
 mod reading;
 mod request;
-mod scale;
+pub(crate) mod scale;
 pub mod values;
 mod vocabulary;
 

@@ -2,15 +2,22 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Arg, Args};
 
 use super::values;
 use crate::data::Draw;
 use crate::scale::{Method, Partitioner, Saint, Scale, Size};
 
+const HEADING: &str = "Large graphs";
+
+/// For the help of a command that refuses these flags.
+pub fn hidden(flag: Arg) -> Arg {
+    if flag.get_help_heading() == Some(HEADING) { flag.hide(true) } else { flag }
+}
+
 #[derive(Args)]
 #[group(id = "large-graphs")]
-#[command(next_help_heading = "Large graphs")]
+#[command(next_help_heading = HEADING)]
 pub struct Flags {
     /// How a graph is fitted into memory (see `hyphal list scales`)
     #[arg(long, value_name = "NAME", ignore_case = true, default_value = values::AUTO, value_parser = values::scale())]
@@ -45,6 +52,9 @@ pub struct Flags {
     /// Under gas, the weight of a loss that keeps each layer from magnifying noise
     #[arg(long, value_name = "X")]
     lipschitz: Option<f64>,
+    /// Under gas, let gradients cross the edges between parts too, through histories of their own
+    #[arg(long)]
+    gradient_histories: bool,
     /// Keep the histories in this folder [default: in memory if they fit, or else in the temporary folder]
     #[arg(long, value_name = "FOLDER")]
     scratch: Option<PathBuf>,
@@ -65,6 +75,7 @@ impl From<Flags> for Scale {
             saint: scale.saint,
             refresh: scale.refresh,
             lipschitz: scale.lipschitz,
+            gradient_histories: scale.gradient_histories,
             scratch: scale.scratch,
         } = flags;
         scale

@@ -217,6 +217,8 @@ pub struct Scale {
     pub refresh: Option<usize>,
     /// Under GAS, the weight of a loss on how far noise on a layer's input moves its output. Unset, there is none.
     pub lipschitz: Option<f64>,
+    /// Under GAS, whether the gradients for a halo's rows are kept for their own parts, and not dropped.
+    pub gradient_histories: bool,
     /// A folder in which to keep the values that all nodes have. Unset, they go to the system's temporary folder if
     /// they don't fit the memory.
     pub scratch: Option<PathBuf>,
@@ -248,6 +250,7 @@ impl Scale {
             ("saint", self.saint.is_some(), &[Method::Saint]),
             ("refresh", self.refresh.is_some(), &[Method::Gas]),
             ("lipschitz", self.lipschitz.is_some(), &[Method::Gas]),
+            ("gradient-histories", self.gradient_histories, &[Method::Gas]),
         ];
         all.into_iter().filter(|&(_, is_set, _)| is_set).map(|(name, _, methods)| (name, methods))
     }
@@ -274,6 +277,8 @@ impl Scale {
                 format!("the scale is {}", method.name())
             };
             format!("`{name}` would have no effect: it is for --scale {names}, and here {now}")
+        } else if self.gradient_histories && self.ranks.are_several() {
+            "`gradient-histories` is for one process: ranks don't exchange them".into()
         } else if self.scratch.is_some() && self.method == Method::Full {
             "`scratch` would have no effect: graphs are trained on whole".into()
         } else if let Some(folder) = self.scratch.as_ref().filter(|folder| !folder.is_dir()) {

@@ -216,12 +216,20 @@ impl Plan {
             let hops = record(job.model, &parameters, &input, false).and_then(|program| Hops::new(&program));
             hops.map_err(|cause| job.refusal(Method::Gas, cause.cause()))?;
         }
+        if scale.gradient_histories && histories == 0.0 {
+            return Err(
+                job.refusal(Method::Gas, "`gradient-histories` would have no effect: it has no history")
+            );
+        }
+        // A step holds its own nodes' waiting gradients and two products with them, and its halo's new ones.
+        let gradients = histories * f64::from(scale.gradient_histories);
         let demand = Demand {
             footprint: Footprint {
-                halo: footprint.halo.max(evaluated.node * f64::from(by_hops)),
+                node: footprint.node + 3.0 * gradients,
+                halo: (footprint.halo + 3.0 * gradients).max(evaluated.node * f64::from(by_hops)),
                 ..footprint
             },
-            tables: histories + evaluated.node * f64::from(by_hops && gas.reach() != Reach::Own),
+            tables: histories + gradients + evaluated.node * f64::from(by_hops && gas.reach() != Reach::Own),
             read_ahead: histories,
             reach: gas.reach(),
             mixes_clusters: gas.normalises_batches(),

@@ -89,6 +89,7 @@ impl Learner<'_> {
                 Some(losses.queued.iter().try_fold(loss.scale(rows)?, |sum, before| sum.add(before))?);
             gradients
         };
+        batch.reads_gradients.iter().try_for_each(|read| read(&gradients))?;
         if batch.is_spare { Gradients::from_named([]) } else { Ok(gradients) }
     }
 

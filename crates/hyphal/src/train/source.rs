@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use hyphal_core::{Error, Input, Layer, Random, Result, Tensor};
+use hyphal_core::{Error, Gradients, Input, Layer, Random, Result, Tensor};
 use hyphal_data::{Batches, Dataset, Level, LinkGraph, LinkSet};
 
 use crate::scale::Ranks;
@@ -27,7 +27,11 @@ pub(crate) struct Batch {
     pub(crate) weights: Option<Tensor>,
     /// Among ranks, whether it only stands in for a share that is empty.
     pub(crate) is_spare: bool,
+    /// Called once its backward pass is done.
+    pub(crate) reads_gradients: Option<Arc<GradientReader>>,
 }
+
+type GradientReader = dyn Fn(&Gradients) -> Result<()> + Send + Sync;
 
 /// A batch's place in a step of the optimiser.
 #[derive(Clone, Copy)]
@@ -113,7 +117,16 @@ impl LinkBatches {
 
 impl Batch {
     pub(crate) fn new(input: Input, targets: Tensor) -> Self {
-        Self { input, pairs: None, targets, model: None, portion: None, weights: None, is_spare: false }
+        Self {
+            input,
+            pairs: None,
+            targets,
+            model: None,
+            portion: None,
+            weights: None,
+            is_spare: false,
+            reads_gradients: None,
+        }
     }
 
     pub(super) fn of_links(

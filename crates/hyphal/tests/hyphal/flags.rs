@@ -70,6 +70,7 @@ const CHANGES: &[(&str, &str, &str)] = &[
     (GAS, "batch-size", "20"),
     (GAS, "refresh", "1"),
     (GAS, "lipschitz", "1.0"),
+    (GAS, "gradient-histories", "true"),
     (SIZE, "metric", "'mae'"),
     ("rings.csv --target size --model gin --epochs 1 --no-baselines", "split", "'scaffold'"),
     ("ring.csv --model gcn --epochs 1 --no-baselines", "no-overlap", "true"),

@@ -39,13 +39,15 @@ fn a_resumed_experiment_ends_as_an_unbroken_one_does() -> Result<()> {
         (Dataset::open("cluster:12", &ReadOptions::new())?, network(60, &grouped(60, 200, 3, 0)).build()?);
     let nodes = Dataset::open("communities:300:900:4:3", &ReadOptions::new())?;
     let (auto, gas) = (scale::Method::Auto, scale::Method::Gas);
-    for (dataset, optimizer, scale) in [
-        (graphs, Method::Adam, auto),
-        (links, Method::Sgd { momentum: 0.9 }, auto),
-        (nodes, Method::Adam, gas),
+    for (dataset, optimizer, scale, gradient_histories) in [
+        (graphs, Method::Adam, auto, false),
+        (links, Method::Sgd { momentum: 0.9 }, auto, false),
+        (nodes.clone(), Method::Adam, gas, false),
+        (nodes, Method::Adam, gas, true),
     ] {
         let (folder, mut options) = (Folder::new(), options());
         (options.optimizer, options.scale.method) = (Some(optimizer), scale);
+        options.scale.gradient_histories = gradient_histories;
         options.model = (scale == gas).then(|| "sage".into());
         let checkpoints = Checkpoints::new(folder.path("checkpoints"));
         let experiment = || Experiment::new(dataset.clone(), &options);

@@ -41,6 +41,24 @@ fn gas_learns_what_the_whole_graph_teaches_and_reports_its_staleness() -> Result
 }
 
 #[test]
+fn with_gradient_histories_random_parts_descend_as_the_whole_graph_does() {
+    let (folder, line) =
+        (Folder::new(), "train communities:600:2400:8:3 --no-baselines --model gcn --layers 3");
+    let line =
+        format!("{line} --dropout 0 --input-dropout 0 --optimizer sgd:0 --lr 0.02 --epochs 150 --patience 0");
+    let parts = "gas --parts 4 --partition random";
+    let [whole, dropped, kept, on_disk] = [
+        "full",
+        parts,
+        &format!("{parts} --gradient-histories"),
+        &format!("{parts} --gradient-histories --scratch TOY"),
+    ]
+    .map(|scale| folder.json(&format!("{line} --scale {scale}"))["training_loss"].as_f64().unwrap());
+    assert!(10.0 * (kept - whole).abs() < (dropped - whole).abs(), "{whole}, {dropped} and {kept}");
+    assert_eq!(kept, on_disk);
+}
+
+#[test]
 fn histories_on_disk_and_any_number_of_threads_give_the_same_bits() {
     let (folder, line) =
         (Folder::new(), format!("train {SMALL} --model res-sage --scale gas --batch-size 50"));
@@ -78,7 +96,9 @@ fn odd_graphs_train_in_parts() -> Result<()> {
 #[test]
 fn what_gas_cannot_serve_is_refused_by_name() {
     let folder = Folder::new();
-    let cases: [(&str, &[&str]); 8] = [
+    let cases: [(&str, &[&str]); 10] = [
+        ("--scale gas --model gcn --layers 1 --gradient-histories", &["no effect", "no history"]),
+        ("--scale gas --model gcn --parts 500 --gradient-histories", &["a training node in every part"]),
         ("--scale gas --model gps", &["gas can't train gps"]),
         ("--scale gas --model gcn --virtual-node", &["gas can't train gcn", "all of a graph's nodes"]),
         ("--scale gas --model gcn --task link", &["gas", "links"]),

@@ -70,6 +70,12 @@ impl Table {
         self.write_bytes(start, array.rows(), array.bytes())
     }
 
+    /// Adds `rows` to those at these `places`, which differ.
+    pub fn add(&mut self, places: &[u32], rows: &Tensor) -> Result<()> {
+        let sums = self.read(places)?.add(&Tensor::constant(self.fitting(rows)?))?;
+        self.write_rows(&sums, places.iter().map(|&place| place as usize).enumerate())
+    }
+
     /// Copies each pair's first row of `rows` to its second row here.
     pub(super) fn write_rows(
         &mut self,

@@ -51,6 +51,26 @@ impl Histories {
         self.tables.iter().map(|table| table.read(places)).collect()
     }
 
+    /// As many tables of the same shapes, for one rank's gradients.
+    pub fn zeros_like(&self) -> Result<Self> {
+        let zeros = |table: &Table| Table::new(table.rows(), &table.read(&[])?, self.folder.as_deref());
+        let tables = self.tables.iter().map(zeros).collect::<Result<_>>()?;
+        Ok(Self { tables, ..Self::new(self.shard.clone(), self.folder.clone()) })
+    }
+
+    pub fn add(&mut self, history: usize, places: &[u32], rows: &Tensor) -> Result<()> {
+        self.tables[history].add(places, rows)
+    }
+
+    /// These rows of every table, where zeros take their place.
+    pub fn take_all(&mut self, places: Range<usize>) -> Result<Vec<Tensor>> {
+        let take = |table: &mut Table| {
+            let rows = table.read_range(places.clone())?;
+            table.write(places.start, &rows.scale(0.0)?).map(|()| rows)
+        };
+        self.tables.iter_mut().map(take).collect()
+    }
+
     /// For each history, how far its rows were from those that replaced them since [`Self::watch_afresh`], as a share
     /// of their length.
     pub fn staleness(&self) -> Vec<f64> {

@@ -1,5 +1,6 @@
 //! GNNAutoScale (Fey et al. 2021) as a source of batches: which parts make a step, and when histories are renewed.
 
+mod backward;
 mod histories;
 mod pass;
 mod shard;
@@ -8,13 +9,14 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use hyphal_core::parts::Gas;
-use hyphal_core::{DType, Error, Parameters, Random, Result, Tensor};
+use hyphal_core::{DType, Error, Gradients, Parameters, Random, Result, Tensor};
 use hyphal_data::UNLABELLED;
 
 use super::cutting::Cutting;
 use super::probe::record;
-use super::{Job, Scale};
+use super::{Job, Method, Scale};
 use crate::train::{Batch, Feed, Portion};
+use backward::Relay;
 use histories::Histories;
 use pass::{Pass, lock};
 pub(super) use shard::outputs;
@@ -40,6 +42,8 @@ pub(super) struct Feeder {
     refresh: Option<usize>,
     random: Random,
     filled: OnceLock<()>,
+    /// If they are kept. They have no tables until the histories are filled.
+    gradients: Option<Arc<Mutex<Histories>>>,
 }
 
 impl Feeder {
@@ -57,10 +61,17 @@ impl Feeder {
         });
         let is_known = known_rows(&targets)?;
         let examples = |nodes: &Vec<u32>| nodes.iter().filter(|&&node| is_known[node as usize]).count();
+        let examples = Vec::from_iter(cutting.lists.iter().map(examples));
+        if scale.gradient_histories && examples.contains(&0) {
+            let cause = "`gradient-histories` needs a training node in every part; try fewer --parts";
+            return Err(job.refusal(Method::Gas, cause));
+        }
+        let histories = || Arc::new(Mutex::new(Histories::new(shard.clone(), cutting.folder.clone())));
         Ok(Self {
+            gradients: scale.gradient_histories.then(histories),
             pass: Pass {
                 gas: Arc::new(gas),
-                histories: Arc::new(Mutex::new(Histories::new(shard.clone(), cutting.folder.clone()))),
+                histories: histories(),
                 parts,
                 features: Arc::new(features),
                 is_shared,
@@ -70,7 +81,7 @@ impl Feeder {
             stages,
             parameters: parameters.clone(),
             targets,
-            examples: cutting.lists.iter().map(examples).collect(),
+            examples,
             batch_size: scale.batch_size.unwrap_or(USUAL_BATCH_SIZE),
             refresh: scale.refresh,
             random: Random::new(job.seed).stream(ORDER),
@@ -81,7 +92,9 @@ impl Feeder {
     fn renew(&self, order: &[usize]) -> Result<()> {
         let stages = self.stages && self.filled.get().is_some();
         self.pass.over(order, stages, |_, visit| visit.refresh(&self.parameters.evaluation()))?;
-        self.filled.get_or_init(|| ());
+        if let (Ok(()), Some(gradients)) = (self.filled.set(()), &self.gradients) {
+            *lock(gradients) = lock(&self.pass.histories).zeros_like()?;
+        }
         Ok(())
     }
 
@@ -144,7 +157,14 @@ impl Feed for Feeder {
             let Some(portion) = portions[turn] else { return visit.refresh(&self.parameters.evaluation()) };
             let nodes = &self.pass.parts.nodes()[visit.part.own()];
             let batch = Batch::new(visit.input()?, self.targets.read_rows(nodes)?);
-            train(&Batch { model: Some(visit), portion: Some(portion), ..batch })
+            let batch = Batch { portion: Some(portion), ..batch };
+            let Some(gradients) = self.gradients.clone() else {
+                return train(&Batch { model: Some(visit), ..batch });
+            };
+            let relay = Arc::new(Relay::new(visit, &mut lock(&gradients), portion.share)?);
+            let batch = Batch { model: Some(relay.clone()), ..batch };
+            let pass_on = move |found: &Gradients| relay.pass_on(found, &mut lock(&gradients));
+            train(&Batch { reads_gradients: Some(Arc::new(pass_on)), ..batch })
         })
     }
 
@@ -153,11 +173,11 @@ impl Feed for Feeder {
     }
 
     fn save(&self, file: &mut dyn Write) -> Result<()> {
-        lock(&self.pass.histories).save(file)
+        [&self.pass.histories].into_iter().chain(&self.gradients).try_for_each(|own| lock(own).save(file))
     }
 
     fn restore(&self, file: &mut dyn Read) -> Result<()> {
         self.renew(&[self.shard.parts().start])?;
-        lock(&self.pass.histories).restore(file)
+        [&self.pass.histories].into_iter().chain(&self.gradients).try_for_each(|own| lock(own).restore(file))
     }
 }

@@ -64,6 +64,18 @@ impl Visit {
         self.features.input(&self.part)
     }
 
+    /// The forward pass. `meet` gets each history's own rows and its halo's, and gives the halo's that are used.
+    pub fn run(
+        &self,
+        scope: &Scope,
+        input: &Input,
+        mut meet: impl FnMut(&Tensor, Tensor) -> Result<Tensor>,
+    ) -> Result<Tensor> {
+        self.exchanging(|exchange| {
+            self.gas.run(scope, &self.part, input, &mut |own| meet(own, exchange(own)?))
+        })
+    }
+
     pub fn refresh(&self, scope: &Scope) -> Result<()> {
         self.exchanging(|exchange| self.gas.refresh(scope, &self.part, &self.input()?, exchange))
     }
@@ -78,7 +90,7 @@ impl Visit {
 
 impl Layer for Visit {
     fn forward(&self, scope: &Scope, input: &Input) -> Result<Tensor> {
-        self.exchanging(|exchange| self.gas.run(scope, &self.part, input, exchange))
+        self.run(scope, input, |_, halo| Ok(halo))
     }
 }
 
