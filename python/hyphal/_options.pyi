@@ -4,6 +4,7 @@ from os import PathLike
 from typing import Any, TypedDict
 
 class Info(TypedDict, total=False):
+    wl: bool | None
     target: Any
     target_kind: str | float | None
     relation: str | float | None
@@ -106,6 +107,7 @@ class Train(TypedDict, total=False):
     saint: str | float | None
     refresh: int | None
     lipschitz: float | None
+    gradient_histories: bool | None
     scratch: str | PathLike[str] | None
     metric: str | float | None
     watch: str | float | None
@@ -278,6 +280,7 @@ class Embed(TypedDict, total=False):
     saint: str | float | None
     refresh: int | None
     lipschitz: float | None
+    gradient_histories: bool | None
     scratch: str | PathLike[str] | None
     metric: str | float | None
     watch: str | float | None

@@ -5,7 +5,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
 
 use crate::cli::{
-    convert, device, embed, explain, list, matching, predict, recommend, reproduce, sweep, tour, train,
+    convert, device, embed, explain, info, list, matching, predict, recommend, reproduce, sweep, tour, train,
 };
 pub use crate::flags::data::Data;
 
@@ -22,7 +22,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Say what is in a dataset, how it was read, and what looks wrong
-    Info(Box<Data>),
+    Info(Box<info::Flags>),
     /// Write a dataset as a folder that opens at once, and whose features stay on disk
     Convert(Box<convert::Flags>),
     /// Train a model, and score it beside baselines
@@ -33,10 +33,10 @@ pub enum Command {
     /// List the likeliest missing links of each node, with a saved model of links
     Recommend(Box<recommend::Flags>),
     /// Learn a vector for each node or graph without labels, and score a linear probe on any targets
-    #[command(allow_negative_numbers = true)]
+    #[command(allow_negative_numbers = true, mut_args = crate::flags::scale::hidden)]
     Embed(Box<embed::Flags>),
     /// Train a network by masking its nodes' features, to be fine-tuned on few labels
-    #[command(allow_negative_numbers = true)]
+    #[command(allow_negative_numbers = true, mut_args = crate::flags::scale::hidden)]
     Pretrain(Box<embed::PretrainFlags>),
     /// Find the edges and features behind one prediction
     Explain(Box<explain::Flags>),

@@ -28,7 +28,7 @@ pub fn run(Flags { out, task, data }: Flags, common: &Common) -> Result<()> {
     let dataset = Dataset::open(&data.source, &data.options_for(task, common.seed))?;
     let summary = Summary::of(&dataset)?;
     dataset.save(&out)?;
-    info::print(&summary, common)?;
+    info::print(&summary, None, common)?;
     if dataset.splits().is_empty() && dataset.has_columns() {
         output::remark(
             "note",

@@ -1,27 +1,62 @@
 //! `hyphal info`.
 
 use crate::data::{Dataset, Triples};
-use crate::{Result, Summary};
+use crate::wl::Separation;
+use crate::{Error, Result, Summary};
+use clap::Args;
+use serde::Serialize;
 
 use crate::cli::arguments::{Common, Data};
 use crate::cli::output::{self, counted, grouped};
 
 const MOST_TARGETS_SHOWN: usize = 12;
 
-pub fn run(data: &Data, common: &Common) -> Result<()> {
-    if data.holds_triples(common.seed) {
-        return crate::cli::rows::info(&Triples::open(&data.source, &data.options(common.seed))?, common);
-    }
-    print(&Summary::of(&Dataset::open(&data.source, &data.options(common.seed).targets_optional())?)?, common)
+#[derive(Args)]
+#[group(id = "info")]
+pub struct Flags {
+    /// Count the pairs of graphs that differ, and that no message passing between nodes can tell apart
+    #[arg(long)]
+    wl: bool,
+    #[command(flatten)]
+    data: Data,
 }
 
-pub fn print(summary: &Summary, common: &Common) -> Result<()> {
-    output::print(common, summary, plain)?;
+impl Flags {
+    pub fn open(&self, seed: u64) -> Result<Dataset> {
+        Ok(Dataset::open(&self.data.source, &self.data.options(seed).targets_optional())?)
+    }
+
+    pub fn separation(&self, dataset: &Dataset) -> Result<Option<Separation>> {
+        self.wl.then(|| Separation::of(dataset)).transpose()
+    }
+}
+
+#[derive(Serialize)]
+struct Info<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wl: Option<Separation>,
+}
+
+pub fn run(flags @ Flags { data, wl }: &Flags, common: &Common) -> Result<()> {
+    if !data.holds_triples(common.seed) {
+        let dataset = flags.open(common.seed)?;
+        print(&Summary::of(&dataset)?, flags.separation(&dataset)?, common)
+    } else if *wl {
+        Err(Error::new("--wl", "it compares graphs, and the data is triples"))
+    } else {
+        crate::cli::rows::info(&Triples::open(&data.source, &data.options(common.seed))?, common)
+    }
+}
+
+pub fn print(summary: &Summary, wl: Option<Separation>, common: &Common) -> Result<()> {
+    output::print(common, &Info { summary, wl }, plain)?;
     summary.warnings.iter().for_each(|warning| output::remark("warning", warning));
     Ok(())
 }
 
-fn plain(summary: &Summary) -> String {
+fn plain(Info { summary, wl }: &Info) -> String {
     let mut nodes = grouped(summary.nodes);
     if summary.unreached_nodes > 0 && summary.edges > 0 {
         nodes += &format!(" ({} with no incoming edge)", grouped(summary.unreached_nodes));
@@ -47,6 +82,13 @@ fn plain(summary: &Summary) -> String {
     if let (Some(task), Some(kind), Some(metric)) = (summary.task, summary.target_kind, summary.metric) {
         rows.push(("task", format!("{task} {kind}, scored by {metric}")));
         rows.push((kind, targets(&summary.targets)));
+    }
+    if let Some(Separation { distinct_graphs, confused_pairs, separated }) = *wl {
+        let (graphs, pairs) = (counted(distinct_graphs, "distinct graph"), counted(confused_pairs, "pair"));
+        rows.push((
+            "1-WL",
+            format!("among {graphs}, it confuses {pairs} and separates {separated:.6} of all"),
+        ));
     }
     rows.push(("splits", splits(&summary.splits)));
     rows.extend(summary.notes.iter().map(|note| ("note", note.clone())));

@@ -63,7 +63,7 @@ fn run(Arguments { command, mut common }: Arguments, ranks: &Ranks) -> Result<()
     }
     common.ranks = ranks.clone();
     crate::with_threads(common.threads.or(ranks.threads()), || match command {
-        Command::Info(data) => info::run(&data, &common),
+        Command::Info(flags) => info::run(&flags, &common),
         Command::Convert(flags) => convert::run(*flags, &common),
         Command::Train(flags) => train::run(*flags, &common),
         Command::Predict(flags) => predict::run(*flags, &common),

@@ -16,6 +16,7 @@
 
 mod classifier;
 mod kernel;
+mod separation;
 mod svm;
 
 use std::collections::HashMap;
@@ -28,6 +29,7 @@ pub use classifier::Classifier;
 pub(crate) use classifier::{Member, Method};
 pub use kernel::Kernel;
 pub(crate) use kernel::{Counts, Gram};
+pub(crate) use separation::Separation;
 pub(crate) use svm::{Machine, Question, scores};
 
 /// Colour refinement on nodes, or on the [sets](Graph::k_sets) of two or three nodes.

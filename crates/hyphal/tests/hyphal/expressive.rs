@@ -173,3 +173,15 @@ fn all_sets_of_three_in_proteins_are_refused() {
     let line = "train $DATA/tu/PROTEINS --model k-gnn --option sets=all --no-baselines";
     Folder::new().refuses(line, 1, &["147", "3-sets", "connected"]);
 }
+
+#[test]
+fn info_counts_the_pairs_that_differ_and_have_the_same_colours() {
+    let folder = Folder::new();
+    // Decalin in two spellings, bicyclopentyl, which has its colours, and ethanol.
+    folder.write("rings.csv", "smiles\nC1CCC2CCCCC2C1\nC12CCCCC1CCCC2\nC1CCCC1C1CCCC1\nCCO\n");
+    let counts = serde_json::json!({ "distinct_graphs": 3, "confused_pairs": 2, "separated": 0.6 });
+    assert_eq!(folder.json("info rings.csv --wl")["wl"], counts);
+    assert_says(folder.run("info rings.csv --wl", 0).0, &["3 distinct graphs", "confuses 2 pairs"]);
+    assert!(folder.json("info rings.csv").get("wl").is_none());
+    folder.refuses("info communities:60:200:4:3 --wl", 1, &["--wl", "one graph"]);
+}

@@ -59,7 +59,11 @@ fn every_built_in_table_is_listed_and_its_settings_are_sound() {
         files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string()).collect()
     );
     for name in names {
-        let command = if name == "matching" { "hyphal match" } else { "hyphal train" };
+        let command = match name.split('-').next() {
+            Some("matching") => "hyphal match",
+            Some("wl") => "hyphal info",
+            _ => "hyphal train",
+        };
         assert_says(folder.run(&format!("reproduce {name} --check --data ."), 0).0, &[command]);
     }
 }
@@ -90,6 +94,25 @@ fn a_cell_is_what_train_gives_with_its_settings() {
     assert_says(folder.run(&some, 0).0, &[&ours, "81.5 ± 0.6", "no data", "Lost: there is no ./lost.zip."]);
     let row = format!("| GCN | {ours} (81.5 ± 0.6) | no data (70.0) |\n");
     assert_says(folder.run(&format!("{some} --markdown"), 0).0, &["## Shapes \\| sizes", &row]);
+}
+
+#[test]
+fn a_cell_can_be_a_cost_or_a_count_of_pairs() {
+    let rows = |command: &str, settings: &str, metrics: [&str; 2]| {
+        let [first, second] = metrics;
+        let folder = with_table(&format!(
+            "title = 't'\nsource = 's'\ncommand = '{command}'\nmetric = '{first}'\nsettings = {{ {settings} }}\n\
+             columns = [{{ name = 'CSL', data = 'csl' }}]\n\
+             rows = [{{ name = 'a', published.CSL = '' }}, {{ name = 'b', metric = '{second}', published.CSL = '' }}]"
+        ));
+        let cells = &folder.json(RUN)["cells"];
+        [0, 1].map(|row| cells[row]["ours"].as_f64().unwrap())
+    };
+    let [seconds, megabytes] = rows("train", "model = 'gcn', epochs = 2", ["seconds", "step_mb"]);
+    let report = Folder::new().json("train csl --model gcn --epochs 2 --no-baselines");
+    assert!(seconds > 0.0 && megabytes == report["working_memory"].as_f64().unwrap() / 1e6);
+    // Ten classes of 15 isomorphic graphs, all regular.
+    assert_eq!(rows("info", "wl = true", ["separated", "confused_pairs"]), [0.0, 45.0 * 15.0 * 15.0]);
 }
 
 #[test]
@@ -138,7 +161,9 @@ fn a_fault_in_any_row_is_found_before_a_run() {
         ("\"GIN\"", "\"gcn\"", &["used twice"]),
         ("\"mae\"", "\"mea\"", &["line 14", "did you mean `mae`"]),
         ("percent = true", "per_cent = true", &["line 4", "did you mean `percent`"]),
-        ("percent = true", "command = \"info\"", &["must be one of train"]),
+        ("percent = true", "command = \"tour\"", &["must be one of train"]),
+        ("percent = true", "command = \"info\"", &["line 5", "epochs"]),
+        ("\"mae\"", "\"step_mib\"", &["line 14", "did you mean `step_mb`"]),
     ] {
         with_table(&TABLE.replace(old, new)).refuses(RUN, 1, words);
     }

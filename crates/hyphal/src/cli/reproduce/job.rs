@@ -1,21 +1,36 @@
-//! The commands that give a cell its scores.
+//! The commands that give a cell its figure.
 
 use std::collections::BTreeMap;
 
 use crate::flags::AnyExperiment;
 use crate::metric::Metric;
+use crate::train::Report;
+use crate::wl::Separation;
 use crate::{Device, Result};
 
 use crate::cli::arguments::Common;
 use crate::cli::progress::Bar;
-use crate::cli::{matching, train};
+use crate::cli::{info, matching, train};
 
-/// A run's test scores.
 type Scores = BTreeMap<Metric, f64>;
 
 pub enum Job {
     Train(Box<train::Flags>),
     Match(Box<matching::Flags>),
+    Info(Box<info::Flags>),
+}
+
+/// What a command gave.
+#[derive(Default)]
+pub struct Findings {
+    /// Each run's test scores.
+    pub runs: Vec<Scores>,
+    /// Each class of keypoints' means over the runs.
+    pub classes: BTreeMap<String, Scores>,
+    /// Of a network.
+    pub report: Option<Report>,
+    pub separation: Option<Separation>,
+    pub warnings: Vec<String>,
 }
 
 impl Job {
@@ -24,6 +39,7 @@ impl Job {
         match self {
             Self::Train(flags) => flags.request(0).check(),
             Self::Match(flags) => flags.options(0, Device::CPU).map(drop),
+            Self::Info(_) => Ok(()),
         }
     }
 
@@ -32,18 +48,35 @@ impl Job {
         match self {
             Self::Train(flags) => experiment(*flags, common, device).map(drop),
             Self::Match(flags) => flags.benchmark(common.seed, device).map(drop),
+            Self::Info(flags) => flags.open(common.seed).map(drop),
         }
     }
 
-    /// The scores of each run, and any warnings.
-    pub fn run(self, common: &Common, device: Device) -> Result<(Vec<Scores>, Vec<String>)> {
-        Ok(match self {
-            Self::Train(flags) => experiment(*flags, common, device)?.test_scores(Bar::new().observer())?,
+    pub fn run(self, common: &Common, device: Device) -> Result<Findings> {
+        let mut findings = Findings::default();
+        match self {
+            Self::Train(flags) => match experiment(*flags, common, device)? {
+                AnyExperiment::Network(own) => {
+                    let report = own.run(Bar::new().observer())?;
+                    findings.runs = report.runs.iter().map(|run| run.metrics.clone()).collect();
+                    (findings.warnings, findings.report) = (report.warnings.clone(), Some(report));
+                }
+                other => (findings.runs, findings.warnings) = other.test_scores(Bar::new().observer())?,
+            },
             Self::Match(flags) => {
                 let report = flags.score(common.seed, device)?;
-                (report.runs.into_iter().map(|run| run.metrics).collect(), report.warnings)
+                findings.runs = report.runs.into_iter().map(|run| run.metrics).collect();
+                findings.classes =
+                    report.classes.into_iter().map(|(name, own)| (name, own.metrics)).collect();
+                findings.warnings = report.warnings;
             }
-        })
+            Self::Info(flags) => {
+                let dataset = flags.open(common.seed)?;
+                findings.separation = flags.separation(&dataset)?;
+                findings.warnings = dataset.warnings().to_vec();
+            }
+        }
+        Ok(findings)
     }
 }
 

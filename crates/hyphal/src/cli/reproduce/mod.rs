@@ -1,11 +1,13 @@
 //! `hyphal reproduce`. Each cell of a table becomes a command line, which goes through that command's own parser.
 
 mod built_in;
+mod figure;
 mod job;
 mod plan;
 mod print;
 mod table;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::flags::{Document, Settings};
@@ -18,11 +20,12 @@ use crate::cli::arguments::Common;
 use crate::cli::config::vocabulary;
 use crate::cli::output::{self, counted};
 use built_in::TABLES;
+use job::Findings;
 use plan::{Plan, Sources};
-use table::{RESERVED, Table};
+use table::{Cell, RESERVED, Table};
 
 /// The commands that a table can run, the usual one first. Each has an arm in [`Plan::flags`].
-const COMMANDS: [&str; 2] = ["train", "match"];
+const COMMANDS: [&str; 3] = ["train", "match", "info"];
 /// The settings that name a file, which is then under the data folder.
 const FILES: [&str; 4] = ["graphs", "init", "node-features", "nodes"];
 
@@ -113,11 +116,18 @@ pub fn run(flags: Flags, common: &Common) -> Result<()> {
     let mut cells =
         Vec::from_iter(table.cells.iter().zip(&plans).map(|(cell, plan)| plan.tried(cell, common, device)));
     if !flags.check {
+        // Cells that differ only in their figure share a run.
+        let mut done = HashMap::new();
         let ready = cells.iter_mut().zip(table.cells.iter().zip(&plans));
         for (outcome, (cell, plan)) in ready.filter(|(outcome, _)| outcome.status == Status::Ready) {
-            plan.score(cell, outcome, common, device).unwrap_or_else(|cause| outcome.fail(&cause));
+            let is_first = !done.contains_key(&outcome.command);
+            match done.entry(outcome.command.clone()).or_insert_with(|| plan.run(common, device)) {
+                Ok(findings) => outcome.score(cell, findings),
+                Err(cause) => outcome.fail(cause),
+            }
             if outcome.status == Status::Done {
-                outcome.warnings.iter().for_each(|warning| outcome.remark("warning", warning));
+                let new_warnings = outcome.warnings.iter().filter(|_| is_first);
+                new_warnings.for_each(|warning| outcome.remark("warning", warning));
                 outcome.remark("note", &print::beside(outcome));
             }
         }
@@ -211,6 +221,20 @@ fn changes(flags: &Flags, command: &str) -> Result<Settings> {
 }
 
 impl Outcome<'_> {
+    fn score(&mut self, cell: &Cell, findings: &Findings) {
+        let Some(values) = cell.figure.values(findings, cell.class.as_deref()) else {
+            let of_class =
+                cell.class.as_ref().map_or(String::new(), |class| format!(" for the class {class}"));
+            return self.fail(&Error::new(&self.metric, format!("not every run gives it{of_class}")));
+        };
+        self.runs = values.into_iter().map(|value| value * cell.factor).collect();
+        let count = self.runs.len() as f64;
+        let mean = self.runs.iter().sum::<f64>() / count;
+        let squares: f64 = self.runs.iter().map(|score| (score - mean).powi(2)).sum();
+        (self.ours, self.ours_std) = (Some(mean), (count > 1.0).then(|| (squares / count).sqrt()));
+        (self.status, self.warnings) = (Status::Done, findings.warnings.clone());
+    }
+
     fn fail(&mut self, cause: &Error) {
         self.remark("warning", &format!("it failed: {cause}"));
         (self.status, self.reason) = (Status::Failed, Some(cause.to_string()));

@@ -9,7 +9,7 @@ use crate::matching::Benchmark;
 use crate::{Device, Error, Result};
 use clap::Parser;
 
-use super::job::Job;
+use super::job::{Findings, Job};
 use super::table::Cell;
 use super::{FILES, Outcome, Status};
 use crate::cli::arguments::{Arguments, Command, Common};
@@ -79,6 +79,7 @@ impl Plan {
         match parsed.map_err(|cause| Error::new("settings", one_line(&cause)))?.command {
             Command::Train(flags) => Ok(Job::Train(flags)),
             Command::Match(flags) => Ok(Job::Match(flags)),
+            Command::Info(flags) => Ok(Job::Info(flags)),
             _ => Err(Error::new("settings", "the command gives no score")),
         }
     }
@@ -92,7 +93,7 @@ impl Plan {
             row: &cell.row,
             column: &cell.column,
             status: if missing.is_some() { Status::NoData } else { Status::Ready },
-            metric: cell.metric.to_string(),
+            metric: cell.figure.to_string(),
             ours: None,
             ours_std: None,
             published: published.map(|figure| figure.mean),
@@ -101,7 +102,7 @@ impl Plan {
             reason: missing,
             warnings: Vec::new(),
             command: self.words.iter().map(|word| word.to_string_lossy().into()).collect(),
-            decimals: published.map_or(if cell.factor == 1.0 { 3 } else { 1 }, |figure| figure.decimals),
+            decimals: published.map_or(cell.figure.decimals(cell.factor != 1.0), |figure| figure.decimals),
         };
         let is_tried = outcome.status == Status::Ready && !self.is_generated;
         if let Some(Err(cause)) = is_tried.then(|| self.flags()?.read(common, device)) {
@@ -110,17 +111,7 @@ impl Plan {
         outcome
     }
 
-    pub fn score(&self, cell: &Cell, outcome: &mut Outcome, common: &Common, device: Device) -> Result<()> {
-        let (runs, warnings) = self.flags()?.run(common, device)?;
-        let scores = runs.iter().map(|metrics| Some(metrics.get(&cell.metric)? * cell.factor));
-        let undefined =
-            || Error::new(cell.metric.to_string(), "it is not among the test scores of every run");
-        outcome.runs = scores.collect::<Option<_>>().ok_or_else(undefined)?;
-        let count = outcome.runs.len() as f64;
-        let mean = outcome.runs.iter().sum::<f64>() / count;
-        let squares: f64 = outcome.runs.iter().map(|score| (score - mean).powi(2)).sum();
-        (outcome.ours, outcome.ours_std) = (Some(mean), (count > 1.0).then(|| (squares / count).sqrt()));
-        (outcome.status, outcome.warnings) = (Status::Done, warnings);
-        Ok(())
+    pub fn run(&self, common: &Common, device: Device) -> Result<Findings> {
+        self.flags()?.run(common, device)
     }
 }

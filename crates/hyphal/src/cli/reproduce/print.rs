@@ -60,8 +60,10 @@ pub fn markdown(reproduction: &Reproduction) -> String {
     let Reproduction { title, source, columns, cells, .. } = reproduction;
     let line = |first: String, others: Vec<String>| format!("| {first} | {} |\n", others.join(" | "));
     let heading = |name: &String| {
-        let metric = cells.iter().find(|cell| cell.column == name).map_or("", |cell| &cell.metric);
-        escaped(&format!("{name}, {metric}"))
+        let mut metrics =
+            Vec::from_iter(cells.iter().filter(|cell| cell.column == name).map(|cell| &*cell.metric));
+        metrics.dedup();
+        escaped(&format!("{name}, {}", metrics.join(" and ")))
     };
     let mut table = line(String::new(), columns.iter().map(heading).collect());
     table += &line("---".into(), vec!["---".into(); columns.len()]);

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::flags::{Document, Keys, Settings, suggestion};
-use crate::metric::Metric;
 use crate::{Error, Result, data};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::figure::Figure;
 use crate::cli::config::vocabulary;
 
 /// What a table can't set, since it would be the same file for every cell, or is for the whole command to say.
@@ -43,6 +43,8 @@ struct Column {
     reading: Keys,
     metric: Option<Spanned<String>>,
     percent: Option<bool>,
+    /// Of keypoints, whose score it has in place of the mean.
+    class: Option<String>,
     #[serde(default)]
     settings: Keys,
 }
@@ -51,6 +53,7 @@ struct Column {
 #[serde(deny_unknown_fields)]
 struct Row {
     name: Spanned<String>,
+    metric: Option<Spanned<String>>,
     #[serde(default)]
     settings: Keys,
     published: BTreeMap<Spanned<String>, Spanned<String>>,
@@ -77,7 +80,8 @@ pub struct Cell {
     /// What `data` needs beside the settings, and that name does not.
     pub reading: Settings,
     pub settings: Settings,
-    pub metric: Metric,
+    pub figure: Figure,
+    pub class: Option<String>,
     /// What our scores are multiplied by, to be in the table's units.
     pub factor: f64,
     pub published: Option<Published>,
@@ -120,8 +124,17 @@ impl Table {
         let known = vocabulary(command, &RESERVED);
         let settings = |keys: &Keys| document.settings(&known, keys);
         let metric = |name: &Spanned<String>| {
-            known.setting("metric", &name.get_ref().as_str().into()).map_err(|cause| fault(name, cause))?;
-            name.get_ref().parse::<Metric>()
+            if let Some(other) = Figure::others(command).find(|other| other.to_string() == *name.get_ref()) {
+                return Ok(other);
+            }
+            let others = Vec::from_iter(Figure::others(command).map(|other| other.to_string()));
+            let refusal = |cause: String| match command {
+                "info" => fault(name, format!("`metric` must be {}", others.join(" or "))),
+                _ if cause.contains("did you mean") => fault(name, cause),
+                _ => fault(name, cause + &suggestion(name.get_ref(), &others)),
+            };
+            known.setting("metric", &name.get_ref().as_str().into()).map_err(refusal)?;
+            name.get_ref().parse().map(Figure::Score)
         };
         let names = [
             file.columns.iter().map(|column| &column.name).collect(),
@@ -158,7 +171,8 @@ impl Table {
                     format!("`{name}` has settings, but is not among the row's `published`{nearest}"),
                 ));
             }
-            let of_row = settings(&row.settings)?;
+            let (of_row, own_metric) =
+                (settings(&row.settings)?, row.metric.as_ref().map(metric).transpose()?);
             for (column, (of_column, metric)) in file.columns.iter().zip(&of_columns) {
                 let Some(figure) = row.published.get(&column.name) else { continue };
                 let published = Published::parse(figure.get_ref());
@@ -169,7 +183,10 @@ impl Table {
                     ));
                 }
                 let own = row.on.get(&column.name).map(settings).transpose()?.unwrap_or_default();
-                let mut settings = Settings::from([("metric".into(), vec![format!("--metric={metric}")])]);
+                let (figure, mut settings) = (own_metric.unwrap_or(*metric), Settings::new());
+                if let Figure::Score(metric) = figure {
+                    settings.insert("metric".into(), vec![format!("--metric={metric}")]);
+                }
                 settings
                     .extend([of_table.clone(), of_column.clone(), of_row.clone(), own].into_iter().flatten());
                 cells.push(Cell {
@@ -179,7 +196,8 @@ impl Table {
                     download: column.download.as_ref().map(ToString::to_string),
                     reading: document.settings(&known, &column.reading)?,
                     settings,
-                    metric: *metric,
+                    figure,
+                    class: column.class.clone(),
                     factor: if column.percent.unwrap_or(file.percent) { 100.0 } else { 1.0 },
                     published,
                 });
