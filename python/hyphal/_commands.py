@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import html
 import inspect
 import os
@@ -12,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from . import _keywords, _native, _tables
-from ._call import Call, call, is_path
+from ._call import Call, call
 from ._given import classes
 from ._job import Error
+from ._stage import is_path
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -107,16 +107,8 @@ def _staged(job: Call, argument: str, model: Any) -> str:
     path = model if is_path(model) else job.file(argument, ".model")
     if isinstance(model, Model):
         path.write_bytes(model._file)
-    job.is_of_many = _is_of_many(path)
+    job.is_of_many = _native.is_of_many(path)
     return os.fsdecode(path)
-
-
-def _is_of_many(path: FilePath) -> bool:
-    """Whether the model's reading names a column of graphs. The command tells of a file that is no model."""
-    with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
-        length = int.from_bytes(file.read(8), "little")
-        return length < os.path.getsize(path) and rb"\"graph_id\":\"" in file.read(length)
-    return False
 
 
 @_with_keywords

@@ -337,8 +337,9 @@ def test_text_is_classes_whatever_it_looks_like(arrays, names):
 
 def test_classes_that_would_be_lost_are_told_of(arrays):
     edges, _, y = arrays
-    with pytest.warns(UserWarning, match="'NA' is taken for no label"):
-        hyphal.info(edges, target=np.array(["NA", "EU", "AS"])[y])
+    for gap in ("NA", "Nan"):
+        with pytest.warns(UserWarning, match=f"'{gap}' is taken for no label"):
+            hyphal.info(edges, target=np.array([gap, "EU", "AS"])[y])
     with pytest.raises(ValueError, match="one class"):
         hyphal.info(edges, target=np.array(["1.1", "1.10", "2"])[y])
 

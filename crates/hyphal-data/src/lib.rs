@@ -45,6 +45,9 @@ mod typed;
 pub mod vectors;
 mod walk;
 
+#[doc(hidden)]
+pub use table::is_blank;
+
 pub use batch::{Batch, Batches, Epoch};
 pub use catalogue::Published;
 pub use dataset::{Dataset, DatasetBuilder, EdgeList, Ids, InputRow, Kinds};

@@ -42,6 +42,19 @@ fn check_model(py: Python<'_>, path: PathBuf) -> PyResult<()> {
     py.detach(load).map_err(refusal)
 }
 
+/// Whether a model was trained on many graphs. Of a file that is no model, the command that reads it tells.
+#[pyfunction]
+fn is_of_many(py: Python<'_>, path: PathBuf) -> bool {
+    let names_graphs = || Predictor::load(&path).is_ok_and(|model| model.names_graphs());
+    py.detach(|| matches!(Holds::of(&path), Holds::Kernel) || names_graphs())
+}
+
+/// Whether the readers take this text for no value.
+#[pyfunction]
+fn is_blank(text: &str) -> bool {
+    hyphal::data::is_blank(text)
+}
+
 fn refusal(cause: hyphal::Error) -> PyErr {
     PyValueError::new_err(cause.to_string())
 }
@@ -53,7 +66,7 @@ mod _native {
     #[pymodule_export]
     use super::propagate::{Graph, Tape};
     #[pymodule_export]
-    use super::{check_model, flags, run};
+    use super::{check_model, flags, is_blank, is_of_many, run};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -84,6 +84,12 @@ impl Preprocessing {
         }
     }
 
+    /// Whether its tables had a column that says which graph a row is of. It is no part of the stable interface.
+    #[doc(hidden)]
+    pub fn names_graphs(&self) -> bool {
+        matches!(self.reading, Reading::Network(Network { graph_id: Some(_), .. }))
+    }
+
     /// Reads other data as the training data was read, for [`Preprocessing::apply`]. Columns are found by name, and a
     /// missing one is an error unless it is ignored. Categories that training never saw get a warning.
     ///

@@ -18,7 +18,8 @@ fn is_one_of(cell: &str, words: &[&str]) -> bool {
     words.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
-pub(crate) fn is_blank(cell: &str) -> bool {
+/// Whether a cell is empty, or has a word for no value.
+pub fn is_blank(cell: &str) -> bool {
     is_one_of(cell, &BLANKS)
 }
 

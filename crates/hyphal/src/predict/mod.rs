@@ -99,6 +99,12 @@ impl Predictor {
         &self.members
     }
 
+    /// For the Python package. It is no part of the stable interface.
+    #[doc(hidden)]
+    pub fn names_graphs(&self) -> bool {
+        self.members[0].preprocessing.names_graphs()
+    }
+
     /// Reads data as the training data was read. See [`Preprocessing::open`](hyphal_data::Preprocessing::open).
     pub fn open(&self, source: impl AsRef<Path>, options: &ReadOptions) -> Result<Dataset> {
         Ok(self.members[0].preprocessing.open(source, options)?)

@@ -86,12 +86,11 @@ impl Sheets {
     fn require(&self, flag: &str, name: &str, among: Among) -> Result<Vec<(usize, usize)>> {
         let (found, header) = (self.find(flag, name, among)?, self.header(among));
         let advice = if self.0.len() == 1 { " (--nodes adds a node table)" } else { "" };
-        let left = if header.is_empty() { "none".into() } else { listed(header) };
-        ensure!(
-            !found.is_empty(),
-            "{flag} {}: no such column; those that have no other role are {left}{advice}",
-            quoted(name)
-        );
+        let left = match header.is_empty() {
+            true => "all the columns have other roles".into(),
+            false => format!("those that have no other role are {}", listed(header)),
+        };
+        ensure!(!found.is_empty(), "{flag} {}: no such column; {left}{advice}", quoted(name));
         Ok(found)
     }
 
