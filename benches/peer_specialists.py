@@ -192,14 +192,36 @@ def seal(data: Path) -> list[Epoch]:
     return [training(nn.ModuleList([convs, head]), lambda: loader, loss)]
 
 
-def facts(kind: Any, width: int, data: Path) -> list[Epoch]:
-    """With dense and with sparse updates. It corrupts one end of a fact, where ours asks for both."""
+def factorisation(data: Path) -> list[Epoch]:
+    """Our loss on PyTorch's table, since PyG has no such model."""
+    links = cora(data).edge_index.t()
+
+    def variant(sparse: bool) -> Epoch:
+        table = nn.Embedding(2708, 64, sparse=sparse)
+
+        def loss(batch: Tensor) -> Tensor:
+            starts, ends, rivals = table(batch[:, 0]), table(batch[:, 1]), table(torch.randint(2708, [256]))
+            scores = torch.cat([(starts * ends).sum(1, keepdim=True), starts @ rivals.t()], 1)
+            lengths = (starts.abs().pow(3) + ends.abs().pow(3)).sum(1).mean()
+            return F.cross_entropy(scores, torch.zeros(len(batch), dtype=torch.long)) + 0.05 * lengths
+
+        return training(table, lambda: links[torch.randperm(len(links))].split(1024), loss, sparse)
+
+    return [variant(False), variant(True)]
+
+
+def wn18rr(data: Path) -> tuple[Tensor, Tensor, Tensor]:
     with tarfile.open(data / "kg/WN18RR/WN18RR.tar.gz") as archive:
         file = archive.extractfile("train.txt")
         assert file is not None
         names = np.array(file.read().split()).reshape(-1, 3)
     heads, tails = torch.tensor(np.unique(names[:, ::2], return_inverse=True)[1].reshape(-1, 2)).t()
-    relations = torch.tensor(np.unique(names[:, 1], return_inverse=True)[1])
+    return heads, torch.tensor(np.unique(names[:, 1], return_inverse=True)[1]), tails
+
+
+def facts(kind: Any, width: int, data: Path) -> list[Epoch]:
+    """With dense and with sparse updates. It corrupts one end of a fact, where ours asks for both."""
+    heads, relations, tails = wn18rr(data)
 
     def variant(sparse: bool) -> Epoch:
         model = kind(40_943, 11, width, sparse=sparse)
@@ -207,6 +229,26 @@ def facts(kind: Any, width: int, data: Path) -> list[Epoch]:
         return training(model, lambda: loader, lambda batch: model.loss(*batch), sparse)
 
     return [variant(False), variant(True)]
+
+
+def relational(data: Path) -> list[Epoch]:
+    """PyG's example of links by R-GCN, on each batch's two hops, since all facts take far longer."""
+    heads, relations, tails = wn18rr(data)
+    edges = torch.stack([torch.cat([heads, tails]), torch.cat([tails, heads])])
+    kinds = torch.cat([relations, relations + 11])
+    entities, decoder = nn.Embedding(40_943, 100), nn.Embedding(11, 100)
+    convs = nn.ModuleList(gnn.RGCNConv(100, 100, 22, num_bases=2) for _ in range(2))
+
+    def loss(batch: Tensor) -> Tensor:
+        wanted = torch.cat([heads[batch], tails[batch], torch.randint(40_943, batch.shape)])
+        nodes, around, places, kept = k_hop_subgraph(wanted, 2, edges, relabel_nodes=True, directed=True)
+        x = convs[1](convs[0](entities(nodes), around, kinds[kept]).relu(), around, kinds[kept])
+        starts, ends, others = x[places].chunk(3)
+        yes, no = ((starts * decoder(relations[batch]) * own).sum(1) for own in (ends, others))
+        return F.softplus(-yes).mean() + F.softplus(no).mean()
+
+    model = nn.ModuleList([entities, decoder, convs])
+    return [training(model, lambda: torch.randperm(len(heads)).split(1000), loss)]
 
 
 def re_net(_: Path) -> list[Epoch]:
@@ -272,11 +314,13 @@ MODELS: dict[str, Callable[[Path], list[Epoch]]] = {
     "linear-gae": functools.partial(autoencoder, gnn.GAE, 1),
     "rect": rect,
     "signed-network": signed,
+    "mf": factorisation,
     "seal": seal,
     "transe": functools.partial(facts, gnn.TransE, 200),
     "distmult": functools.partial(facts, gnn.DistMult, 200),
     "complex": functools.partial(facts, gnn.ComplEx, 100),
     "rotate": functools.partial(facts, gnn.RotatE, 100),
+    "rgcn-distmult": relational,
     "re-net": re_net,
     "tgn": temporal,
     "schnet": lambda _: of_atoms(gnn.SchNet()),

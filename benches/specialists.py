@@ -49,8 +49,10 @@ ROWS = {
     "signed-network": Row(
         "embed {scratch}/signs.csv --weight sign --out {scratch}/v.npy --model signed-network", 10
     ),
+    "mf": Row(f"{CORA} mf --hidden 64 --batch-size 1024", 20),
     "seal": Row("train {data}/planetoid/Cora --task link --model seal", 1),
     **{name: Row(f"{FACTS} {name}", 3) for name in ["transe", "distmult", "complex", "rotate"]},
+    "rgcn-distmult": Row(f"{FACTS} rgcn-distmult --layers 2", 1),
     "re-net": Row("train {scratch}/events.csv --relation kind --model re-net", 1),
     "tgn": Row("train {scratch}/events.csv --time time --ignore kind --model tgn", 1),
     "schnet": Row(f"{MOLECULES} schnet", 2),

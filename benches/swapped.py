@@ -4,6 +4,7 @@ Run it on a quiet Linux machine with HYPHAL_DATA set, by a Python that has hypha
 """
 
 import argparse
+import functools
 import importlib
 import json
 import os
@@ -116,14 +117,20 @@ def overheads(executable: Path) -> None:
     seconds = median_seconds(lambda: run([sys.executable, "-c", "import hyphal"]), 9)
     print(f"\nPython with hyphal starts in {marked(f'{seconds:.3f}', seconds < MOST_IMPORT_SECONDS)} s.")
     data = Path(os.environ["HYPHAL_DATA"]) / PHOTO
-    jobs: list[Callable[[], object]] = [
-        lambda: hyphal.train(data, model="gcn", no_baselines=True),
-        lambda: run([executable, "train", data, "--model", "gcn", "--no-baselines"]),
-    ]
-    rounds = [[median_seconds(job, 1) for job in jobs] for _ in range(11)]
-    ours, command = map(statistics.median, zip(*rounds, strict=True))
-    ratio = marked(f"{ours / command:.2f}", ours / command <= MOST_OVERHEAD)
-    print(f"hyphal.train takes {ours:.2f} s, and the command {command:.2f} s: {ratio} times as long.")
+
+    def rounds(epochs: int) -> list[tuple[float, float]]:
+        """The two sides' seconds, each pair close in time, since the machine's speed drifts."""
+        line = [str(executable), "train", str(data), "--model=gcn", "--no-baselines", f"--epochs={epochs}"]
+        ours = functools.partial(hyphal.train, data, model="gcn", no_baselines=True, epochs=epochs)
+        return [(median_seconds(ours, 1), median_seconds(lambda: run(line), 1)) for _ in range(21)]
+
+    whole = rounds(200)
+    ratio = statistics.median(ours / command for ours, command in whole)
+    seconds = statistics.median(command for _, command in whole)
+    times = marked(f"{ratio:.2f}", ratio <= MOST_OVERHEAD)
+    print(f"hyphal.train takes {times} times the command's {seconds:.2f} s.")
+    added = statistics.median(ours - command for ours, command in rounds(1))
+    print(f"To a training of one epoch it adds {added:.3f} s.")
 
 
 def main() -> None:
