@@ -241,7 +241,7 @@ def relational(data: Path) -> list[Epoch]:
 
     def loss(batch: Tensor) -> Tensor:
         wanted = torch.cat([heads[batch], tails[batch], torch.randint(40_943, batch.shape)])
-        nodes, around, places, kept = k_hop_subgraph(wanted, 2, edges, relabel_nodes=True, directed=True)
+        nodes, around, places, kept = k_hop_subgraph(wanted, 2, edges, True, 40_943)
         x = convs[1](convs[0](entities(nodes), around, kinds[kept]).relu(), around, kinds[kept])
         starts, ends, others = x[places].chunk(3)
         yes, no = ((starts * decoder(relations[batch]) * own).sum(1) for own in (ends, others))

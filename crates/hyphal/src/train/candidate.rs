@@ -262,7 +262,7 @@ impl<'a> Chooser<'a> {
     fn candidate(&self, name: &str, node_ids: bool) -> Result<Candidate> {
         let problem = self.task.problem();
         let (mut settings, mut own) = (self.options.architecture.clone(), Recipe::new(name, problem)?);
-        super::molecules::adapt(name, self.task, &mut settings, &mut own);
+        super::molecules::adapt(name, self.task, self.options, &mut settings, &mut own);
         if self.dataset.is_shapes() {
             own.epochs = super::shapes::epochs(&own, self.examples);
         }

@@ -185,3 +185,11 @@ fn info_counts_the_pairs_that_differ_and_have_the_same_colours() {
     assert!(folder.json("info rings.csv").get("wl").is_none());
     folder.refuses("info communities:60:200:4:3 --wl", 1, &["--wl", "one graph"]);
 }
+
+#[test]
+fn himps_strong_decay_is_only_for_the_optimiser_that_decouples_it() {
+    let (folder, line) =
+        (Folder::new(), "train molecules.csv --target size --model himp --epochs 1 --no-baselines");
+    let decay = |more: &str| folder.json(&format!("{line} {more}"))["recipe"]["weight_decay"].as_f64();
+    assert_eq!(["", "--optimizer adamw", "--optimizer adam"].map(decay), [Some(0.1), Some(0.1), Some(0.0)]);
+}

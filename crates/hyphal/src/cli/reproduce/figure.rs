@@ -19,7 +19,7 @@ pub enum Figure {
 /// All but the scores.
 const OTHERS: [Figure; 6] = [
     Figure::Cost("seconds", |own| Some(own.seconds_per_epoch * own.epochs as f64)),
-    Figure::Cost("part_seconds", |own| Some(own.seconds_per_epoch / own.parts as f64)),
+    Figure::Cost("part_ms", |own| Some(1e3 * own.seconds_per_epoch / own.parts as f64)),
     Figure::Cost("step_mb", |own| Some(own.working_memory? as f64 / 1e6)),
     Figure::Cost("step_gb", |own| Some(own.working_memory? as f64 / 1e9)),
     Figure::Separation("separated", 6, |own| own.separated),
