@@ -213,9 +213,8 @@ fn a_little_training_on_synthetic_points_matches_willows_ducks() {
 #[ignore = "needs HYPHAL_DATA"]
 fn a_column_of_a_table_can_be_one_class_of_keypoints() {
     let folder = Folder::new();
-    let column = |class| {
-        format!("{{ name = '{class}', data = 'matching/WILLOW-ObjectClass/Duck', class = '{class}' }}")
-    };
+    let column =
+        |class| format!("{{ name = '{class}', data = 'WILLOW-ObjectClass/Duck', class = '{class}' }}");
     let table = format!(
         "title = 't'\nsource = 's'\ncommand = 'match'\nmetric = 'hits@1'\nsettings = {{ examples = 16, steps = 1 }}\n\
          columns = [{}, {}]\nrows = [{{ name = 'r', published = {{ Duck = '', Goose = '' }} }}]",
@@ -223,7 +222,7 @@ fn a_column_of_a_table_can_be_one_class_of_keypoints() {
         column("Goose")
     );
     folder.write("table.toml", &table);
-    let (result, remarks) = folder.run("reproduce table.toml --data $DATA --json", 1);
+    let (result, remarks) = folder.run("reproduce table.toml --data $DATA/matching --json", 1);
     let report = folder.json("match $DATA/matching/WILLOW-ObjectClass/Duck --examples 16 --steps 1");
     assert_eq!(serde_json::from_str::<Value>(&result).unwrap()["cells"][0]["ours"], report["test"]);
     assert!(remarks.contains("for the class Goose"), "{remarks}");
