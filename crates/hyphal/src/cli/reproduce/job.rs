@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::flags::AnyExperiment;
 use crate::metric::Metric;
-use crate::train::Report;
+use crate::train::{Report, Run, Scorecard};
 use crate::wl::Separation;
 use crate::{Device, Result};
 
@@ -55,14 +55,7 @@ impl Job {
     pub fn run(self, common: &Common, device: Device) -> Result<Findings> {
         let mut findings = Findings::default();
         match self {
-            Self::Train(flags) => match experiment(*flags, common, device)? {
-                AnyExperiment::Network(own) => {
-                    let report = own.run(Bar::new().observer())?;
-                    findings.runs = report.runs.iter().map(|run| run.metrics.clone()).collect();
-                    (findings.warnings, findings.report) = (report.warnings.clone(), Some(report));
-                }
-                other => (findings.runs, findings.warnings) = other.test_scores(Bar::new().observer())?,
-            },
+            Self::Train(flags) => findings = trained(experiment(*flags, common, device)?)?,
             Self::Match(flags) => {
                 let report = flags.score(common.seed, device)?;
                 findings.runs = report.runs.into_iter().map(|run| run.metrics).collect();
@@ -83,4 +76,22 @@ impl Job {
 fn experiment(flags: train::Flags, common: &Common, device: Device) -> Result<AnyExperiment> {
     let request = flags.request(common.seed);
     request.experiment(request.reading()?.open()?, device)
+}
+
+fn trained(experiment: AnyExperiment) -> Result<Findings> {
+    let scores = |runs: &[Run]| runs.iter().map(|run| run.metrics.clone()).collect();
+    let of_card = |card: Scorecard| (scores(&card.runs), card.warnings, None);
+    let (runs, warnings, report) = match experiment {
+        AnyExperiment::Network(own) => {
+            let report = own.run(Bar::new().observer())?;
+            (scores(&report.runs), report.warnings.clone(), Some(report))
+        }
+        AnyExperiment::Triples(own) => of_card(own.train(Bar::new().observer())?.0),
+        AnyExperiment::Events(own) => of_card(own.train(Bar::new().observer())?.0),
+        AnyExperiment::Kernel(own) => {
+            let report = own.run()?;
+            (report.runs.into_iter().map(|run| run.metrics).collect(), report.warnings, None)
+        }
+    };
+    Ok(Findings { runs, warnings, report, ..Findings::default() })
 }

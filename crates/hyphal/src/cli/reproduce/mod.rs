@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::flags::{Document, Settings};
+use crate::metric::{mean, standard_deviation};
 use crate::{Error, Result};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
@@ -228,10 +229,8 @@ impl Outcome<'_> {
             return self.fail(&Error::new(&self.metric, format!("not every run gives it{of_class}")));
         };
         self.runs = values.into_iter().map(|value| value * cell.factor).collect();
-        let count = self.runs.len() as f64;
-        let mean = self.runs.iter().sum::<f64>() / count;
-        let squares: f64 = self.runs.iter().map(|score| (score - mean).powi(2)).sum();
-        (self.ours, self.ours_std) = (Some(mean), (count > 1.0).then(|| (squares / count).sqrt()));
+        self.ours = mean(self.runs.iter().copied());
+        self.ours_std = standard_deviation(&self.runs).filter(|_| self.runs.len() > 1);
         (self.status, self.warnings) = (Status::Done, findings.warnings.clone());
     }
 
