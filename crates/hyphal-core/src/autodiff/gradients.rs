@@ -1,6 +1,6 @@
 //! The backward pass, and what it returns.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt;
 use std::sync::{Arc, PoisonError};
 
@@ -57,7 +57,11 @@ impl Gradients {
             let name = saved.step.name();
             let needed: Vec<bool> = node.inputs.iter().map(Option::is_some).collect();
             let gradient = if gradient.is_dense() { gradient } else { gradient.to_dense()? };
-            for (input, addend) in node.inputs.iter().zip(saved.backward(gradient, &needed)?) {
+            let so_far = |input: usize| match waiting.entry(node.inputs[input].as_ref()?.id) {
+                Entry::Occupied(total) if total.get().1.is_dense() => Some(total.remove().1),
+                _ => None,
+            };
+            for (input, addend) in node.inputs.iter().zip(saved.backward(gradient, &needed, so_far)?) {
                 let (Some(input), Some(addend)) = (input, addend) else { continue };
                 if LOCATING.get() {
                     check_finite(&format!("the gradient of {name}"), &addend, &[])?;

@@ -33,8 +33,14 @@ fn sum_to(mut gradient: Array, shape: &[usize]) -> Result<Array> {
 }
 
 impl Saved {
-    /// The gradient for each input that needs one; `None` where it is zero.
-    pub(super) fn backward(self, gradient: Array, needed: &[bool]) -> Result<Vec<Option<Array>>> {
+    /// The gradient for each input that needs one; `None` where it is zero. A step that takes an input's gradient
+    /// `so_far` includes it in its own.
+    pub(super) fn backward(
+        self,
+        gradient: Array,
+        needed: &[bool],
+        so_far: impl FnMut(usize) -> Option<Array>,
+    ) -> Result<Vec<Option<Array>>> {
         let Self { step, inputs, output } = self;
         let x = &inputs[0];
         let each = |rule: &mut dyn FnMut(usize) -> Result<Option<Array>>| {
@@ -120,7 +126,9 @@ impl Saved {
                     needed[1].then(|| execute::unary(Unary::Scale(-1.0), &for_x)).transpose()?;
                 return Ok(vec![Some(for_x), for_targets]);
             }
-            Step::Message(graph, stage) => return stage.backward(&graph, inputs, output, gradient, needed),
+            Step::Message(graph, stage) => {
+                return stage.backward(&graph, inputs, output, gradient, needed, so_far);
+            }
             Step::EdgeSoftmax(graph) => execute::edge_softmax_gradient(&graph, &output, &gradient)?,
         };
         Ok(vec![Some(only)])

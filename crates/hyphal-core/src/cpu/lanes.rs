@@ -133,3 +133,19 @@ pub(super) fn prefetch<T>(from: *const T, count: usize) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (from, count);
 }
+
+/// For rows that are read in order, the entries from each to the one that takes its place in the next tile. The processor
+/// stops fetching ahead by itself while a loop only computes.
+#[derive(Clone, Copy)]
+pub(super) struct Lead(pub usize);
+
+impl Lead {
+    pub const NONE: Self = Self(0);
+
+    #[inline(always)]
+    pub fn ask<T>(self, row: *const T, width: usize) {
+        if self.0 > 0 {
+            prefetch(row.wrapping_add(self.0), width);
+        }
+    }
+}

@@ -16,7 +16,7 @@ use crate::{DType, Error, Graph, Result, Rows, Scope, Tensor, cuda, execute};
 
 /// Up to this width a softmax keeps its result for each edge. Wider ones keep two rows for each
 /// node and recompute it.
-const WIDEST_KEPT: usize = 16;
+pub(super) const WIDEST_KEPT: usize = 16;
 
 /// A term, and the shape that the user sees it in.
 #[derive(Clone)]

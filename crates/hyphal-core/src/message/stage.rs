@@ -1,5 +1,6 @@
 //! A formula that ends in one reduction, and the passes that give its gradients by recomputing it.
 
+use super::lower::WIDEST_KEPT;
 use super::{Combine, Formula, Id, Output, Pass, Place, Sink, Term};
 use crate::array::Array;
 use crate::function::{Algebra, Binary, Unary};
@@ -206,12 +207,23 @@ impl Stage {
         output: Array,
         gradient: Array,
         needed: &[bool],
+        mut so_far: impl FnMut(usize) -> Option<Array>,
     ) -> Result<Vec<Option<Array>>> {
         let mut derivation = Derivation { formula: self.formula, inputs };
         let seed = derivation.seed(graph, self.output, output, gradient)?;
-        let Derivation { mut formula, inputs } = derivation;
-        let contributions =
-            differentiate(&mut formula, self.output.term, seed, needed, |input| inputs[input].rows())?;
+        let rows = |input: usize| derivation.inputs[input].rows();
+        let mut contributions = differentiate(&mut derivation.formula, self.output.term, seed, needed, rows)?;
+        // Adding wide rows of edges here saves a pass over all of them.
+        for Contribution { input, output, .. } in &mut contributions {
+            if matches!(output.sink, Sink::Edges(Place::Edge))
+                && derivation.formula.width(output.term) > WIDEST_KEPT
+                && let Some(total) = so_far(*input)
+            {
+                let total = derivation.load(total, Place::Edge);
+                output.term = derivation.formula.combine(Binary::Add, total, output.term);
+            }
+        }
+        let Derivation { formula, inputs } = derivation;
 
         // Sums into sources need a pass of their own, so that no two threads add to one row. What
         // can go with either pass goes with one that is needed anyway.

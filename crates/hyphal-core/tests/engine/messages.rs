@@ -154,3 +154,27 @@ fn graphs_without_nodes_or_edges_give_zeros_and_zero_gradients() {
         }
     }
 }
+
+#[test]
+fn wide_edges_that_several_messages_read_get_the_sum_of_their_gradients() {
+    let graph = tangled(1, 40, 700);
+    for width in [19, 70] {
+        let (x, e) = (normal(2, &[40, width], DType::F32), normal(3, &[700, width], DType::F32));
+        let (x, weight) = (x.tracked(), normal(4, &[width, width], DType::F32));
+        let gradients = |[a, b, c, d, f]: &[Tensor; 5]| {
+            let parts = [
+                graph.propagate(Reduce::Sum, |edge| edge.value(a).sigmoid() * edge.source(&x)),
+                graph.propagate(Reduce::Max, |edge| edge.value(b) * edge.value(c).tanh()),
+                graph.map_edges(|edge| edge.value(d).matmul(&weight)),
+                f.mul(f),
+            ];
+            let sums = parts.into_iter().map(|part| part.unwrap().sum_all().unwrap());
+            let found = sums.reduce(|a, b| a.add(&b).unwrap()).unwrap().backward().unwrap();
+            [a, b, c, d, f].map(|edges| numbers(&found.of(edges).unwrap()))
+        };
+        let (apart, shared) = (gradients(&[(); 5].map(|()| e.tracked())), e.tracked());
+        let expected =
+            Vec::from_iter((0..700 * width).map(|at| apart.iter().map(|each| each[at]).sum::<f64>()));
+        assert_close("sum", &gradients(&[(); 5].map(|()| shared.clone()))[0], &expected, 1e-5);
+    }
+}

@@ -7,7 +7,7 @@
 use super::compile::{Action, Base, CURVES, Factor, Inline, Instruction, Plan, SlotId};
 use super::product::{self, Padded};
 use crate::cpu::heads::Heads;
-use crate::cpu::lanes::{Lanes, for_lanes};
+use crate::cpu::lanes::{Lanes, Lead, for_lanes};
 use crate::cpu::math::{self, specialize};
 use crate::cpu::simd::Vector;
 use crate::function::{Activation, Binary, Unary};
@@ -28,6 +28,7 @@ pub(super) struct Machine<'a, V: Vector> {
     /// For each slot, a tile's worth of pointers to rows.
     pub table: &'a [*mut V::Real],
     pub limits: &'a [*mut V::Real],
+    pub leads: &'a [Lead],
     /// One for each edge of the tile.
     pub ids: &'a [u32],
 }
@@ -53,6 +54,8 @@ const HEADS: u8 = 5;
 struct Reader<'a, V: Vector, const BASE: u8, const FACTOR: u8> {
     rows: [&'a [*mut V::Real]; 4],
     slope: V,
+    /// That of the first of the rows.
+    lead: Lead,
     /// The columns that share one of a `HEADS` factor's numbers.
     run: usize,
 }
@@ -131,6 +134,7 @@ impl<V: Vector, const BASE: u8, const FACTOR: u8> Reader<'_, V, BASE, FACTOR> {
             // SAFETY: the module's terms.
             unsafe {
                 let rows = self.edge(edge);
+                self.lead.ask(rows[0], width);
                 for_lanes!(zero, width, |at| {
                     let (base, factor) = self.read(rows, at, 0);
                     at.write(
@@ -297,6 +301,7 @@ impl<V: Vector> Machine<'_, V> {
         Reader {
             rows: [self.rows(a), self.rows(b), self.rows(c), self.rows(factor)],
             slope: self.zero.constant(slope),
+            lead: self.leads[a],
             run,
         }
     }
@@ -383,7 +388,7 @@ impl<V: Vector> Machine<'_, V> {
                     #[inline(always)]
                     || {
                         let weight = Padded { start: prepared.weight.as_ptr(), stride: slot.stride };
-                        product::multiply(zero.constant(0.0), self.rows(x), width, weight, out)
+                        product::multiply(zero.constant(0.0), self.rows(x), self.leads[x], width, weight, out)
                     },
                 ),
                 Action::Sum(_) | Action::SumMatches(_) | Action::Combine(..) | Action::Outer(..) => {
@@ -451,6 +456,7 @@ impl<V: Vector> Machine<'_, V> {
                         product::add_outer(
                             zero.constant(0.0),
                             self.rows(left),
+                            self.leads[left],
                             right,
                             start,
                             [slots[left].width, width],

@@ -1,7 +1,7 @@
 //! Matrix products on a tile's rows. They are too small to repay the packing that `gemm` does at each call.
 
 use crate::array::Array;
-use crate::cpu::lanes::Lanes;
+use crate::cpu::lanes::{Lanes, Lead};
 use crate::cpu::simd::{Real, Vector};
 
 /// The rows of a result that are summed side by side.
@@ -30,7 +30,9 @@ pub(super) fn padded<T: Real>(weight: &Array, transposed: bool, stride: usize) -
 macro_rules! for_panels {
     ($stride:expr, |$column:ident, $count:ident| $body:expr) => {{
         let mut $column = 0;
-        for_panels!(@of 4 if V::LANES >= 16, $stride, $column, $count, $body);
+        // A last panel of one vector has too few sums to keep the multipliers busy, so it joins the one before.
+        for_panels!(@of 4 if V::LANES >= 16 && $stride - $column != 5 * V::LANES, $stride, $column, $count, $body);
+        for_panels!(@of 5 if V::LANES >= 16, $stride, $column, $count, $body);
         for_panels!(@of 2 if true, $stride, $column, $count, $body);
         for_panels!(@of 1 if true, $stride, $column, $count, $body);
     }};
@@ -75,6 +77,7 @@ unsafe fn add_products<V: Vector, const COUNT: usize>(
 pub(super) unsafe fn multiply<V: Vector>(
     zero: V,
     x: &[*mut V::Real],
+    lead: Lead,
     depth: usize,
     weight: Padded<V::Real>,
     out: &[*mut V::Real],
@@ -82,6 +85,9 @@ pub(super) unsafe fn multiply<V: Vector>(
     for_panels!(weight.stride, |column, COUNT| for first in (0..x.len()).step_by(ROWS) {
         let (edges @ [a, b, c, d], mut sums) = (block(first, x.len()), [[zero; COUNT]; ROWS]);
         let (a, b, c, d) = (x[a], x[b], x[c], x[d]);
+        if column == 0 {
+            [a, b, c, d].into_iter().for_each(|row| lead.ask(row, depth));
+        }
         // SAFETY: the caller's promise.
         unsafe {
             for at in 0..depth {
@@ -104,12 +110,17 @@ pub(super) unsafe fn multiply<V: Vector>(
 pub(super) unsafe fn add_outer<V: Vector>(
     zero: V,
     left: &[*mut V::Real],
+    lead: Lead,
     right: Padded<V::Real>,
     out: *mut V::Real,
     [rows, width]: [usize; 2],
 ) {
     for_panels!(right.stride, |column, COUNT| for first in (0..rows).step_by(ROWS) {
         let ([a, b, c, d], mut sums) = (block(first, rows), [[zero; COUNT]; ROWS]);
+        if column == 0 {
+            let share = first * left.len() / rows..rows.min(first + ROWS) * left.len() / rows;
+            left[share].iter().for_each(|&row| lead.ask(row, rows));
+        }
         // SAFETY: the caller's promise.
         unsafe {
             for (edge, &left) in left.iter().enumerate() {

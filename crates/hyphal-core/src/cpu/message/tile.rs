@@ -8,7 +8,7 @@ use super::product;
 use crate::Result;
 use crate::array::{Array, Convert, Csr};
 use crate::cpu::heads::Heads;
-use crate::cpu::lanes::prefetch;
+use crate::cpu::lanes::{Lead, prefetch};
 use crate::cpu::simd::{MAX_LANES, Real, Vector};
 use crate::graph::Structure;
 use crate::message::{Pass, Place, Sink};
@@ -125,6 +125,7 @@ impl<'a, V: Vector> Sweep<'a, V> {
 
         let mut table = vec![std::ptr::null_mut(); plan.slots.len() * plan.tile];
         let mut limits = vec![std::ptr::null_mut(); plan.slots.len()];
+        let mut leads = vec![Lead::NONE; plan.slots.len()];
         // The slots whose rows differ from tile to tile, and their row 0.
         let mut moving = Vec::new();
         for (id, (slot, pointers)) in plan.slots.iter().zip(table.chunks_mut(plan.tile)).enumerate() {
@@ -141,13 +142,18 @@ impl<'a, V: Vector> Sweep<'a, V> {
                     pointers.fill(row.as_mut_ptr());
                 }
                 Home::Input { input, place: Place::Shared } => pointers.fill(start(&self.inputs[input])),
-                Home::Input { input, place } => moving.push((id, start(&self.inputs[input]), Some(place))),
+                Home::Input { input, place } => {
+                    moving.push((id, start(&self.inputs[input]), Some(place)));
+                    if self.is_in_order(place) && slot.width >= V::LANES {
+                        leads[id] = Lead(plan.tile * slot.width);
+                    }
+                }
                 Home::Weight(_) => {
                     moving.extend(self.weights[id].as_ref().map(|weights| (id, start(weights), None)))
                 }
                 Home::Output { output, place } => {
                     moving.push((id, targets[output].0, Some(place)));
-                    if self.positions.is_none() && (place == Place::Position || self.ids.is_none()) {
+                    if self.is_in_order(place) {
                         limits[id] = targets[output].0.wrapping_add(span.end * slot.width);
                     }
                 }
@@ -171,7 +177,8 @@ impl<'a, V: Vector> Sweep<'a, V> {
                     &tile,
                 );
             }
-            let machine = Machine { zero, plan, table: &table, limits: &limits, ids: &tile.ids[..count] };
+            let ids = &tile.ids[..count];
+            let machine = Machine { zero, plan, table: &table, limits: &limits, leads: &leads, ids };
             for (instruction, prepared) in plan.code.iter().zip(&self.prepared) {
                 // SAFETY: `new` checked the inputs, the caller answers for the outputs, and the
                 // registers have room for a whole tile.
@@ -190,6 +197,11 @@ impl<'a, V: Vector> Sweep<'a, V> {
                 }
             }
         }
+    }
+
+    /// Whether the pass meets these rows one after the other.
+    fn is_in_order(&self, place: Place) -> bool {
+        self.positions.is_none() && (place == Place::Position || place == Place::Edge && self.ids.is_none())
     }
 
     #[inline(always)]
@@ -288,6 +300,11 @@ impl<'a, V: Vector> Sweep<'a, V> {
         if scattered {
             // Asking for all of a tile's rows at once overlaps their cache misses.
             pointers.iter().for_each(|&row| prefetch(row, width));
+            if width > V::LANES && !width.is_multiple_of(V::LANES) {
+                // Such a row starts within a line, and its last, masked load waits for a whole vector's lines.
+                let last = width.next_multiple_of(V::LANES) - 1;
+                pointers.iter().for_each(|&row| prefetch(row.wrapping_add(last), 1));
+            }
         }
     }
 }
