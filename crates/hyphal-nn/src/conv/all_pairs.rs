@@ -120,7 +120,7 @@ macro_rules! pair_settings {
         fn settle(&self, scope: &Scope, old: &Tensor, new: &Tensor) -> Result<Tensor> {
             let new = new.dropout(self.dropout, scope)?;
             match self.residual {
-                true => Linear::new(self.width).apply(&scope.at("residual"), old)?.add(&new),
+                true => Linear::new(self.width).zero_bias().apply(&scope.at("residual"), old)?.add(&new),
                 false => Ok(new),
             }
         }

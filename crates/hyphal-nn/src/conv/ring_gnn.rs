@@ -57,7 +57,14 @@ impl<'a> Basis<'a> {
 
     /// Two maps of the entries, five onto the rows, three onto the columns and five onto the diagonal.
     fn map(&self, scope: &Scope, width: usize) -> Result<Tensor> {
-        let map = |name, x, bias| Linear::new(width).bias(bias).apply(&scope.at(name), x);
+        // Each of the 15 starts as large as a map of its own would.
+        let start = Init::Normal((2.0 / (self.x.width() + width) as f64).sqrt());
+        let map = |name, x: &Tensor, has_bias: bool| {
+            let scope = scope.at(name);
+            let bias =
+                has_bias.then(|| scope.parameter("bias", &[width], Init::Constant(0.0))).transpose()?;
+            x.linear(&scope.parameter("weight", &[x.width(), width], start)?, bias.as_ref())
+        };
         let entries = map("same", self.x, false)?.add(&map("mirrored", &self.transposed, false)?)?;
         let (rows, columns) = (map("rows", &self.with_graph, true)?, map("columns", &self.own, false)?);
         let diagonal = self.pairs.on_diagonal(&map("diagonal", &self.with_graph, true)?)?;

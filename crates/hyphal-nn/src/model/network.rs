@@ -6,6 +6,9 @@ use crate::loss::gini;
 use crate::registry::{Ability, Body, Family, LayerEntry, LayerSettings, PoolEntry};
 use crate::{DropEdge, Embedding, Linear, Norm, VirtualNode};
 
+/// The networks of pairs embed more categories than this, since every pair would have a column for each.
+const MOST_ONE_HOT: usize = 256;
+
 /// A network built from a [`ModelConfig`].
 ///
 /// Parameters: `node_encoder` and `edge_encoder` where it has them, `convs.0`, `norms.0`, `convs.1` and so
@@ -135,7 +138,14 @@ impl Model {
         let Architecture { frame, hidden, input_dropout, drop_edge, .. } = self.architecture;
         let input = DropEdge::new(drop_edge).apply(scope, &input.to_device(scope.device())?)?;
         let node_scope = scope.at("node_encoder");
+        // On the diagonal of the pairs, an embedding's many large numbers would drown the adjacency matrix.
+        let is_raw =
+            |counts: &[usize]| self.has(Ability::AllPairs) && counts.iter().sum::<usize>() <= MOST_ONE_HOT;
         let nodes = match &self.problem.nodes {
+            Features::Categories(counts) if is_raw(counts) => {
+                one_hot(counts, scope, input.nodes())?.dropout(input_dropout, &node_scope)?
+            }
+            Features::Mixed(counts) if is_raw(counts) => input.nodes().dropout(input_dropout, &node_scope)?,
             Features::Categories(counts) => Embedding::new(counts, hidden)
                 .apply(&node_scope, input.nodes())?
                 .dropout(input_dropout, &node_scope)?,

@@ -39,11 +39,7 @@ const THREE_WL: LayerEntry = LayerEntry {
     name: "3wl-gnn",
     paper: "Maron, Ben-Hamu, Serviansky and Lipman 2019, Provably Powerful Graph Networks",
     formula: "for each pair: [x_ij ‖ Σ_k MLP_1(x_ik) ⊙ MLP_2(x_kj)] W + b",
-    presets: |prediction| {
-        of_pairs(prediction, [3, 64], "max").with(|model, _| {
-            model.head_layers = if prediction == Prediction::Graphs { 1 } else { model.head_layers };
-        })
-    },
+    presets: |prediction| of_pairs(prediction, [3, 64], "max").with(|model, _| model.head_layers = 1),
     body: Some(three_wl),
     ..OF_PAIRS
 };

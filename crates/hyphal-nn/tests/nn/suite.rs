@@ -38,6 +38,22 @@ fn at_the_suites_widths_its_models_have_the_parameters_of_their_equations() -> O
 }
 
 #[test]
+fn networks_of_pairs_read_few_categories_one_hot_and_embed_many() -> Outcome {
+    let linear = |inputs: usize, outputs: usize| (inputs + 1) * outputs;
+    let block = |inputs: usize| 2 * (linear(inputs, 82) + linear(82, 82)) + linear(inputs + 82, 82);
+    for (categories, table, columns) in [(7, 0, 7), (300, 300 * 82, 82)] {
+        let problem =
+            Problem::new(Prediction::NodesOfManyGraphs, 6).nodes(Features::Categories(vec![categories]));
+        let (count, mut settings) = (counter(categories as u32), Settings::default());
+        settings.hidden = Some(82);
+        let model = Budget::new(100_000).network("3wl-gnn", &problem, &settings, &count)?.build()?;
+        let head = linear(1 + columns + 3 * 82, 6);
+        assert_eq!(count(&model)?, table + block(1 + columns) + 2 * block(82) + head);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_budget_gives_the_widest_model_that_fits() -> Outcome {
     let problem = Problem::new(Prediction::Graphs, 1).nodes(Features::Categories(vec![28]));
     for (name, budget, layers, step) in [
@@ -89,10 +105,12 @@ fn on_few_graphs_every_model_has_the_schedule_of_csl() -> Outcome {
 }
 
 #[test]
-fn an_untrained_3wl_gnn_makes_nothing_of_pairs_that_hold_nothing() -> Outcome {
+fn untrained_networks_of_pairs_make_nothing_of_pairs_that_hold_nothing() -> Outcome {
     let input = Input::new(Graph::new(40, &[], &[])?, Tensor::new(vec![0_f32; 40], &[40, 1])?);
-    let output = ThreeWl::new(8).forward(&Parameters::new(0).evaluation(), &input)?;
-    assert_eq!(output.abs()?.sum_all()?.item()?, 0.0);
+    for layer in [&ThreeWl::new(8) as &dyn Layer, &ThreeWl::new(8).residual(true), &RingGnn::new(8)] {
+        let output = layer.forward(&Parameters::new(0).evaluation(), &input)?;
+        assert_eq!(output.abs()?.sum_all()?.item()?, 0.0);
+    }
     Ok(())
 }
 

@@ -141,6 +141,7 @@ fn settings_can_be_changed_and_the_result_says_so() {
     folder.refuses(&format!("{RUN} --row GAT"), 1, &["no \"GAT\"", "\"GIN\""]);
     folder.refuses(&format!("{RUN} --row GIN --column Lost"), 1, &["no cell"]);
     folder.refuses("reproduce tabel --data .", 1, &["none of the tables"]);
+    folder.refuses("reproduce suite-zink --data .", 1, &["did you mean `suite-zinc`?"]);
     folder.refuses("reproduce --runs 2", 2, &["NAME"]);
     assert_says(folder.run(&format!("{RUN} --column Lost"), 1).1, &["none of the data", "HYPHAL_DATA"]);
     let from_environment =

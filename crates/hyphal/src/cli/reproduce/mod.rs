@@ -11,7 +11,7 @@ mod table;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::flags::{Document, Settings};
+use crate::flags::{Document, Settings, suggestion};
 use crate::metric::{mean, standard_deviation};
 use crate::{Error, Result};
 use clap::Args;
@@ -199,10 +199,12 @@ fn document(name: &Path) -> Result<Document> {
         _ if name.is_file() => Document::read(name),
         Some((name, text)) => Ok(Document::new(name, text)),
         None => {
-            let names = Vec::from_iter(TABLES.iter().map(|table| table.0)).join(", ");
+            let (name, names) =
+                (name.display().to_string(), Vec::from_iter(TABLES.iter().map(|table| table.0)));
+            let nearest = suggestion(&name, &names);
             Err(Error::new(
-                name.display().to_string(),
-                format!("it is no file, and none of the tables {names}"),
+                name,
+                format!("it is no file, and none of the tables {}{nearest}", names.join(", ")),
             ))
         }
     }
