@@ -14,6 +14,7 @@ mod lanes;
 mod loss;
 mod math;
 mod message;
+mod narrow_product;
 mod product;
 mod shuffle;
 mod simd;

@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::axis::add_rows;
+use super::copy::transpose;
 use super::elementwise::{accumulate, binary};
+use super::narrow_product;
 use super::simd::{Real, Vector, dispatch};
 use super::sparse_product::sparse_product;
 use super::tasks::{Partials, even_runs, run, run_plain, split, summing_task_count, task_count};
@@ -55,6 +57,19 @@ impl<'a, T: Real> Matrix<'a, T> {
 
     fn whole(array: &'a Array) -> Self {
         Self::rows_of(array, 0, array.rows())
+    }
+
+    pub fn shape(self) -> [usize; 2] {
+        self.shape
+    }
+
+    pub fn strides(self) -> [usize; 2] {
+        self.strides
+    }
+
+    #[inline(always)]
+    pub fn entry(self, row: usize, column: usize) -> *const T {
+        self.values.as_ptr().wrapping_add(row * self.strides[0] + column * self.strides[1])
     }
 
     fn transposed_if(mut self, transpose: bool) -> Self {
@@ -115,7 +130,7 @@ pub(crate) fn linear(terms: &[[&Array; 2]], bias: Option<&Array>, shape: &[usize
     })
 }
 
-fn linear_kernel<V: Vector>(_: V, terms: &[[&Array; 2]], bias: Option<&Array>, out: &mut Array) {
+fn linear_kernel<V: Vector>(zero: V, terms: &[[&Array; 2]], bias: Option<&Array>, out: &mut Array) {
     let (rows, width) = (out.leading_rows(), out.last());
     let work = rows * terms.iter().map(|[_, weight]| weight.stored_len()).sum::<usize>() / 16;
     let runs = even_runs(
@@ -128,12 +143,11 @@ fn linear_kernel<V: Vector>(_: V, terms: &[[&Array; 2]], bias: Option<&Array>, o
                 out.chunks_mut(width).for_each(|row| row.copy_from_slice(bias.values()));
             }
             for (term, [x, weight]) in terms.iter().enumerate() {
-                Matrix::rows_of(x, start, out.len() / width).times(
-                    Matrix::whole(weight),
-                    out,
-                    width,
-                    term > 0 || bias.is_some(),
-                );
+                let (x, add) = (Matrix::rows_of(x, start, out.len() / width), term > 0 || bias.is_some());
+                match narrow_product::suits::<V>(rows, weight.shape()) {
+                    true => narrow_product::times(zero, x, Matrix::whole(weight), out, add),
+                    false => x.times(Matrix::whole(weight), out, width, add),
+                }
             }
         }
     });
@@ -186,6 +200,8 @@ fn linear_gradients_kernel<V: Vector>(
     let mut for_x = Array::blank(&[rows, x_width], gradient.dtype())?;
     let mut for_weight = Partials::new::<V::Real>(runs.len(), weight_len)?;
     let mut for_bias = Partials::new::<V::Real>(runs.len(), bias_len)?;
+    let is_narrow = needed[0] && narrow_product::suits::<V>(rows, weight.shape());
+    let transposed = is_narrow.then(|| transpose(weight, 0, 1)).transpose()?;
     let jobs =
         split(for_x.values_mut::<V::Real>(), x_width, &runs).zip(for_weight.each().zip(for_bias.each()));
     run!(zero, jobs, |((run, for_x), (for_weight, for_bias))| {
@@ -196,12 +212,11 @@ fn linear_gradients_kernel<V: Vector>(
                 add_rows(zero, &block.values[..count * outputs], for_bias);
             }
             if needed[0] {
-                block.times(
-                    Matrix::whole(weight).transposed_if(true),
-                    &mut for_x[(start - run.start) * inputs..],
-                    inputs,
-                    false,
-                );
+                let for_x = &mut for_x[(start - run.start) * inputs..];
+                match &transposed {
+                    Some(weight) => narrow_product::times(zero, block, Matrix::whole(weight), for_x, false),
+                    None => block.times(Matrix::whole(weight).transposed_if(true), for_x, inputs, false),
+                }
             }
             if needed[1] {
                 Matrix::rows_of(x, start, count).transposed_if(true).times(block, for_weight, outputs, true);

@@ -45,6 +45,23 @@ fn products_match_a_plain_loop() {
 }
 
 #[test]
+fn narrow_products_and_their_gradients_match_those_in_f64_at_every_width() {
+    for width in 8..=42 {
+        let (rows, inputs) = (110 + 11 * width, 50 - width);
+        let [actual, expected] = [DType::F32, DType::F64].map(|dtype| {
+            let (x, weight) =
+                (normal(1, &[rows, inputs], dtype).tracked(), normal(2, &[inputs, width], dtype));
+            let bias = (width % 3 > 0).then(|| normal(3, &[width], dtype));
+            let output = x.linear(&weight, bias.as_ref()).unwrap();
+            let gradients = output.powf(2.0).unwrap().sum_all().unwrap().backward().unwrap();
+            [numbers(&output), numbers(&gradients.of(&x).unwrap())]
+        });
+        assert_close("output", &actual[0], &expected[0], 1e-5);
+        assert_close("gradient", &actual[1], &expected[1], 1e-5);
+    }
+}
+
+#[test]
 fn a_sparse_matrix_acts_as_the_dense_one() {
     // The fuller one takes the kernel that goes band by band.
     for threshold in [0.5, 2.0] {

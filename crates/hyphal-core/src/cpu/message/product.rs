@@ -2,10 +2,8 @@
 
 use crate::array::Array;
 use crate::cpu::lanes::{Lanes, Lead};
+use crate::cpu::narrow_product::{add_products, block};
 use crate::cpu::simd::{Real, Vector};
-
-/// The rows of a result that are summed side by side.
-const ROWS: usize = 4;
 
 /// Rows that are whole vectors long.
 #[derive(Clone, Copy)]
@@ -26,48 +24,29 @@ pub(super) fn padded<T: Real>(weight: &Array, transposed: bool, stride: usize) -
     result
 }
 
-/// Runs `$body` for panels of `$count` vectors that together cover `$stride` columns. The sums must stay in registers.
+/// Runs `$body` for panels of `$count` vectors that together cover `$stride` columns. The sums of `$rows` rows must stay in
+/// registers.
 macro_rules! for_panels {
-    ($stride:expr, |$column:ident, $count:ident| $body:expr) => {{
+    ($stride:expr, |$column:ident, $rows:ident, $count:ident| $body:expr) => {{
         let mut $column = 0;
+        macro_rules! panels {
+            ($height:literal by $size:literal while $fits:expr) => {
+                while $fits && $column + $size * V::LANES <= $stride {
+                    const $rows: usize = $height;
+                    const $count: usize = $size;
+                    $body;
+                    $column += $size * V::LANES;
+                }
+            };
+        }
         // A last panel of one vector has too few sums to keep the multipliers busy, so it joins the one before.
-        for_panels!(@of 4 if V::LANES >= 16 && $stride - $column != 5 * V::LANES, $stride, $column, $count, $body);
-        for_panels!(@of 5 if V::LANES >= 16, $stride, $column, $count, $body);
-        for_panels!(@of 2 if true, $stride, $column, $count, $body);
-        for_panels!(@of 1 if true, $stride, $column, $count, $body);
+        panels!(4 by 4 while V::LANES >= 16 && $stride - $column != 5 * V::LANES);
+        panels!(4 by 5 while V::LANES >= 16);
+        panels!(6 by 2 while V::LANES == 8 && $stride - $column != 3 * V::LANES);
+        panels!(3 by 3 while V::LANES == 8);
+        panels!(4 by 2 while V::LANES != 8);
+        panels!(4 by 1 while true);
     }};
-    (@of $size:literal if $fits:expr, $stride:expr, $column:ident, $count:ident, $body:expr) => {
-        while $fits && $column + $size * V::LANES <= $stride {
-            const $count: usize = $size;
-            $body;
-            $column += $size * V::LANES;
-        }
-    };
-}
-
-/// A block's rows from `first` on. Past the last of `count` it repeats that one.
-#[inline(always)]
-fn block(first: usize, count: usize) -> [usize; ROWS] {
-    [first, (first + 1).min(count - 1), (first + 2).min(count - 1), (first + 3).min(count - 1)]
-}
-
-/// `sums[r] += factors[r] * row`
-/// # Safety
-/// `row` has `COUNT` vectors.
-#[inline(always)]
-unsafe fn add_products<V: Vector, const COUNT: usize>(
-    zero: V,
-    sums: &mut [[V; COUNT]; ROWS],
-    factors: [V::Real; ROWS],
-    row: *const V::Real,
-) {
-    for vector in 0..COUNT {
-        // SAFETY: the caller's promise.
-        let values = unsafe { zero.read(row.add(vector * V::LANES)) };
-        for (sums, factor) in sums.iter_mut().zip(factors) {
-            sums[vector] = values.mul_add(zero.splat(factor), sums[vector]);
-        }
-    }
 }
 
 /// `out[e] = x[e] · weight` for each edge.
@@ -82,17 +61,17 @@ pub(super) unsafe fn multiply<V: Vector>(
     weight: Padded<V::Real>,
     out: &[*mut V::Real],
 ) {
-    for_panels!(weight.stride, |column, COUNT| for first in (0..x.len()).step_by(ROWS) {
-        let (edges @ [a, b, c, d], mut sums) = (block(first, x.len()), [[zero; COUNT]; ROWS]);
-        let (a, b, c, d) = (x[a], x[b], x[c], x[d]);
+    for_panels!(weight.stride, |column, ROWS, COUNT| for first in (0..x.len()).step_by(ROWS) {
+        let (edges, mut sums) = (block::<ROWS>(first, x.len()), [[zero; COUNT]; ROWS]);
+        let (x, starts) = (edges.map(|edge| x[edge]), std::array::from_fn(|vector| vector * V::LANES));
         if column == 0 {
-            [a, b, c, d].into_iter().for_each(|row| lead.ask(row, depth));
+            x.into_iter().for_each(|row| lead.ask(row, depth));
         }
         // SAFETY: the caller's promise.
         unsafe {
             for at in 0..depth {
-                let factors = [*a.add(at), *b.add(at), *c.add(at), *d.add(at)];
-                add_products(zero, &mut sums, factors, weight.start.add(at * weight.stride + column));
+                let weights = weight.start.add(at * weight.stride + column);
+                add_products(zero, &mut sums, |row| *x[row].add(at), weights, starts);
             }
             for (sums, edge) in sums.iter().zip(edges) {
                 for (vector, sum) in sums.iter().enumerate() {
@@ -115,8 +94,9 @@ pub(super) unsafe fn add_outer<V: Vector>(
     out: *mut V::Real,
     [rows, width]: [usize; 2],
 ) {
-    for_panels!(right.stride, |column, COUNT| for first in (0..rows).step_by(ROWS) {
-        let ([a, b, c, d], mut sums) = (block(first, rows), [[zero; COUNT]; ROWS]);
+    for_panels!(right.stride, |column, ROWS, COUNT| for first in (0..rows).step_by(ROWS) {
+        let (block, mut sums) = (block::<ROWS>(first, rows), [[zero; COUNT]; ROWS]);
+        let starts = std::array::from_fn(|vector| vector * V::LANES);
         if column == 0 {
             let share = first * left.len() / rows..rows.min(first + ROWS) * left.len() / rows;
             left[share].iter().for_each(|&row| lead.ask(row, rows));
@@ -124,8 +104,8 @@ pub(super) unsafe fn add_outer<V: Vector>(
         // SAFETY: the caller's promise.
         unsafe {
             for (edge, &left) in left.iter().enumerate() {
-                let factors = [*left.add(a), *left.add(b), *left.add(c), *left.add(d)];
-                add_products(zero, &mut sums, factors, right.start.add(edge * right.stride + column));
+                let right = right.start.add(edge * right.stride + column);
+                add_products(zero, &mut sums, |row| *left.add(block[row]), right, starts);
             }
             for (row, sums) in sums.iter().enumerate().filter(|&(row, _)| first + row < rows) {
                 for (vector, &sum) in sums.iter().enumerate() {
