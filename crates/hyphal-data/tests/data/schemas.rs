@@ -144,6 +144,7 @@ fn transforms_keep_the_types_or_are_refused() -> Result<()> {
 fn faults_of_a_schema_name_their_place_and_cause() {
     let changed = |from: &str, to: &str| tables().with("schema.toml", SCHEMA.replace(from, to)).open();
     says(changed("id = ", "key = "), &["schema.toml, line 9", "unknown field `key`"]);
+    says(changed("[tables.films]", "[tables]\nfilms = 'films.csv'"), &["line 12", "under [tables.NAME]"]);
     says(changed("\"towns\",", "\"cities\","), &["\"users.town\" refers to \"cities\", which is not one of"]);
     says(changed("town =", "city ="), &["users.csv", "the key \"city\": no such column"]);
     says(changed("places/", ""), &["towns.tsv", "no such file"]);

@@ -197,4 +197,7 @@ fn a_fault_in_any_row_is_found_before_a_run() {
     ] {
         with_table(&TABLE.replace(old, new)).refuses(RUN, 1, words);
     }
+    for list in ["columns", "rows", "cuts"] {
+        with_table(&format!("{list} = [\"GCN\"]")).refuses(RUN, 1, &[&format!("under [[{list}]]")]);
+    }
 }

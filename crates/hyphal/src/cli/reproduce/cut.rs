@@ -9,7 +9,7 @@ use super::table::{Cell, require_known};
 
 /// A cut as a table's file has it.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "settings under [[cuts]]")]
 pub struct Entry {
     #[serde(default)]
     rows: Vec<Spanned<String>>,

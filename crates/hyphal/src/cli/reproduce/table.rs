@@ -35,7 +35,7 @@ struct File {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "settings under [[columns]]")]
 struct Column {
     name: Spanned<String>,
     data: String,
@@ -53,7 +53,7 @@ struct Column {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "settings under [[rows]]")]
 struct Row {
     name: Spanned<String>,
     metric: Option<Spanned<String>>,

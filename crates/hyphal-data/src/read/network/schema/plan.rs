@@ -23,7 +23,7 @@ pub(super) struct Plan {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table's settings under [tables.NAME]")]
 pub(super) struct TablePlan {
     file: Option<PathBuf>,
     pub(super) id: Option<String>,
