@@ -3,7 +3,7 @@
 use super::product::Matrix;
 use super::simd::Vector;
 
-/// Past this many columns `gemm` is as fast, and so it is for fewer rows.
+/// Past this many columns `gemm` is as fast. Fewer rows stay with it too, since the gradient here transposes the weight first.
 const WIDEST: usize = 112;
 
 /// Whether [`times`] is the faster for so many rows times a weight of this shape, or its transpose.
